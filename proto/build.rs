@@ -1,0 +1,22 @@
+//! Generates the protocol's types with protox, so that building needs no protoc.
+
+use std::{env, error::Error, fs, path::PathBuf};
+
+const SCENE_TYPES: [&str; 8] = ["Scene", "Pose", "Velocity", "Actuator", "DepthTarget", "Rectangle", "Circle", "Beam"];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=auv");
+    let mut compiler = protox::Compiler::new(["."])?;
+    compiler.include_imports(true).include_source_info(true).open_file("auv/v1/gym.proto")?;
+    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
+
+    let builder = tonic_prost_build::configure().boxed(".auv.v1.PlayReply.reply.make");
+    let builder = builder.boxed(".auv.v1.PlayReply.reply.render_state");
+    SCENE_TYPES
+        .iter()
+        .fold(builder, |builder, name| {
+            builder.message_attribute(format!(".auv.v1.{name}"), "#[derive(serde::Serialize)]")
+        })
+        .compile_fds(compiler.file_descriptor_set())?;
+    Ok(())
+}
