@@ -1,0 +1,20 @@
+//! Batched simulation of underwater vehicles and their tasks.
+//!
+//! This crate does no I/O and knows no protocol, clock or global random state. A [`Pool`] steps environments in blocks
+//! of eight, one in each SIMD lane, and no lane's result depends on its neighbours.
+
+pub mod config;
+mod error;
+mod lanes;
+mod pool;
+mod registry;
+pub mod scene;
+mod spec;
+mod task;
+mod tasks;
+mod vehicle;
+
+pub use error::Error;
+pub use pool::{Autoreset, Observed, Pool, PoolState, Reset, Stepped};
+pub use registry::{Environment, environment_ids};
+pub use spec::{ActionSpace, Component, InfoKey, Spec};

@@ -1,0 +1,163 @@
+//! One thread's work on consecutive blocks of a pool.
+
+use rand::SeedableRng;
+
+use super::{Autoreset, Episode, Observed, Reset, Stepped};
+use crate::lanes::{LANES, Row};
+use crate::task::{Kernel, Rng};
+use crate::{ActionSpace, Environment, Error};
+
+pub struct Run<'a> {
+    environment: &'a Environment,
+    first_env: usize,
+    rows: &'a mut [Row],
+    episodes: &'a mut [Episode],
+}
+
+/// Up to eight environments. Spare lanes shadow lane 0, so that they hold a sound state and add no work.
+struct Block<'a> {
+    kernel: &'a dyn Kernel,
+    first_env: usize,
+    rows: &'a mut [Row],
+    episodes: &'a mut [Episode],
+}
+
+impl<'a> Run<'a> {
+    pub fn new(
+        environment: &'a Environment,
+        first_env: usize,
+        rows: &'a mut [Row],
+        episodes: &'a mut [Episode],
+    ) -> Self {
+        Self { environment, first_env, rows, episodes }
+    }
+
+    /// Calls `work` on each block, with room for its actions and its sensors' rows, then observes the block.
+    fn each_block(
+        self,
+        mut work: impl FnMut(&mut Block, &mut [Row], &mut [Row], &mut Stepped) -> Result<(), Error>,
+    ) -> Result<Stepped, Error> {
+        let (kernel, spec) = (&*self.environment.kernel, self.environment.spec());
+        let mut out = Stepped::with_capacity(spec, self.episodes.len());
+        let mut scratch = vec![Row::default(); spec.actions.size() + spec.observations.len() + spec.infos.len()];
+        let (actions, sensed) = scratch.split_at_mut(spec.actions.size());
+        let blocks = self.rows.chunks_mut(spec.state_size).zip(self.episodes.chunks_mut(LANES));
+        for (index, (rows, episodes)) in blocks.enumerate() {
+            let mut block = Block { kernel, first_env: self.first_env + index * LANES, rows, episodes };
+            work(&mut block, actions, sensed, &mut out)?;
+            let (observations, infos) = block.observe(sensed);
+            out.observed.push(observations, infos, 0..block.episodes.len());
+        }
+        Ok(out)
+    }
+
+    pub fn reset(self, request: &Reset) -> Result<Stepped, Error> {
+        self.each_block(|block, _, _, _| {
+            let covered = (0..block.episodes.len()).filter(|lane| request.covers(block.first_env + lane));
+            block.reset(covered.fold(0, |lanes, lane| lanes | 1 << lane), request)
+        })
+    }
+
+    /// Observes blocks whose rows were written from outside.
+    pub fn refresh(self) -> Result<Stepped, Error> {
+        self.each_block(|block, _, _, _| {
+            block.refresh();
+            Ok(())
+        })
+    }
+
+    pub fn step(self, actions: &[f64], autoreset: Autoreset) -> Result<Stepped, Error> {
+        let limit = self.environment.max_episode_steps.unwrap_or(u64::MAX);
+        self.each_block(|block, action_rows, sensed, out| {
+            block.gather(actions, action_rows);
+            let outcome = block.kernel.step(block.rows, action_rows);
+            let (mut waiting, mut ended) = (0, 0);
+            let (mut rewards, mut terminated, mut truncated) = ([0.0; LANES], [false; LANES], [false; LANES]);
+            for (lane, episode) in block.episodes.iter_mut().enumerate() {
+                // It moved with its block, but the reset below discards that.
+                if episode.ended {
+                    waiting |= 1 << lane;
+                    continue;
+                }
+                if outcome.diverged >> lane & 1 == 1 {
+                    return Err(Error::Failed { env: block.first_env + lane, cause: "diverged" });
+                }
+                episode.steps += 1;
+                rewards[lane] = outcome.reward.0[lane];
+                terminated[lane] = outcome.terminated >> lane & 1 == 1;
+                truncated[lane] = episode.steps >= limit;
+                episode.ended = terminated[lane] || truncated[lane];
+                ended |= u8::from(episode.ended) << lane;
+            }
+            let used = block.episodes.len();
+            out.rewards.extend_from_slice(&rewards[..used]);
+            out.terminated.extend_from_slice(&terminated[..used]);
+            out.truncated.extend_from_slice(&truncated[..used]);
+            if autoreset == Autoreset::SameStep && ended != 0 {
+                block.keep_last(ended, sensed, &mut out.last_observed);
+                waiting = ended;
+            }
+            block.reset(waiting, &Reset::default())
+        })
+    }
+}
+
+fn lanes_in(bits: u8) -> impl Iterator<Item = usize> {
+    (0..LANES).filter(move |lane| bits >> lane & 1 == 1)
+}
+
+impl Block<'_> {
+    /// Turns this block's part of the pool's actions into rows, within their bounds.
+    fn gather(&self, actions: &[f64], rows: &mut [Row]) {
+        let size = rows.len();
+        let own = &actions[self.first_env * size..][..self.episodes.len() * size];
+        for (component, row) in rows.iter_mut().enumerate() {
+            row.0 = std::array::from_fn(|lane| *own.get(lane * size + component).unwrap_or(&own[component]));
+        }
+        if let ActionSpace::Box(components) = &self.kernel.spec().actions {
+            for (row, component) in rows.iter_mut().zip(components) {
+                row.0 = row.0.map(|action| action.clamp(component.low, component.high));
+            }
+        }
+    }
+
+    fn observe<'s>(&self, sensed: &'s mut [Row]) -> (&'s [Row], &'s [Row]) {
+        let (observations, infos) = sensed.split_at_mut(self.kernel.spec().observations.len());
+        self.kernel.observe(self.rows, observations, infos);
+        (observations, infos)
+    }
+
+    fn keep_last(&self, lanes: u8, sensed: &mut [Row], last: &mut Observed) {
+        let (observations, infos) = self.observe(sensed);
+        lanes_in(lanes).for_each(|lane| last.push(observations, infos, lane..lane + 1));
+    }
+
+    fn reset(&mut self, lanes: u8, request: &Reset) -> Result<(), Error> {
+        if lanes == 0 {
+            return Ok(());
+        }
+        for lane in lanes_in(lanes) {
+            let (env, episode) = (self.first_env + lane, &mut self.episodes[lane]);
+            if let Some(seed) = request.seed(env) {
+                episode.rng = Rng::seed_from_u64(seed);
+            }
+            (episode.steps, episode.ended) = (0, false);
+            let start = request.start(env, self.kernel.spec().start.len());
+            self.kernel
+                .reset(self.rows, lane, &mut episode.rng, start)
+                .map_err(|cause| Error::Failed { env, cause })?;
+        }
+        self.refresh();
+        Ok(())
+    }
+
+    fn refresh(&mut self) {
+        if self.episodes.len() < LANES {
+            for Row(row) in self.rows.iter_mut() {
+                let shadowed = row[0];
+                row[self.episodes.len()..].fill(shadowed);
+            }
+        }
+        self.kernel.refresh(self.rows);
+    }
+}

@@ -1,0 +1,163 @@
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::config::{interval_within, invalid, within};
+use crate::tasks::REWARD_WEIGHTS;
+
+const MAX_OBSTACLES: usize = 100_000;
+const MAX_BEAMS: usize = 1024;
+const MAX_TURNS: usize = 256;
+/// In metres, for every coordinate and length.
+const EXTENT: f64 = 1e6;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AvoidanceConfig {
+    pub speed: f64,
+    pub step_seconds: f64,
+    pub turns_deg: Vec<f64>,
+    pub start: [f64; 2],
+    pub start_heading_deg: f64,
+    pub goal: [f64; 2],
+    pub goal_half_width: f64,
+    pub arena: [f64; 2],
+
+    pub beams: usize,
+    pub field_of_view_deg: f64,
+    pub sonar_range: f64,
+    pub sonar_resolution: f64,
+    pub bearing_resolution_deg: f64,
+
+    pub goal_reward: f64,
+    pub collision_reward: f64,
+    pub out_of_bounds_reward: f64,
+    pub progress_reward: f64,
+    pub step_penalty: f64,
+    /// For each 10 degrees.
+    pub turn_penalty: f64,
+    pub proximity_penalty: f64,
+    pub safe_distance: f64,
+
+    /// x, y, radius. With none, the next three keys place new ones at each reset.
+    pub obstacles: Option<Vec<[f64; 3]>>,
+    pub obstacle_count: usize,
+    pub obstacle_radius: f64,
+    pub obstacle_area: [f64; 2],
+}
+
+impl Default for AvoidanceConfig {
+    fn default() -> Self {
+        Self {
+            speed: 1.0,
+            step_seconds: 1.0,
+            turns_deg: vec![-20.0, -10.0, 0.0, 10.0, 20.0],
+            start: [0.0, 0.0],
+            start_heading_deg: 45.0,
+            goal: [100.0, 100.0],
+            goal_half_width: 10.0,
+            arena: [-20.0, 120.0],
+            beams: 7,
+            field_of_view_deg: 180.0,
+            sonar_range: 30.0,
+            sonar_resolution: 1.0,
+            bearing_resolution_deg: 10.0,
+            goal_reward: 100.0,
+            collision_reward: -50.0,
+            out_of_bounds_reward: -50.0,
+            progress_reward: 1.0,
+            step_penalty: 1.0,
+            turn_penalty: 0.05,
+            proximity_penalty: 2.0,
+            safe_distance: 5.0,
+            obstacles: None,
+            obstacle_count: 10,
+            obstacle_radius: 5.0,
+            obstacle_area: [10.0, 90.0],
+        }
+    }
+}
+
+impl AvoidanceConfig {
+    pub fn single_obstacle() -> Self {
+        Self::with_centres(&[(60, 60)])
+    }
+
+    pub fn ten_obstacles() -> Self {
+        let centres =
+            [(75, 75), (30, 30), (20, 45), (50, 65), (80, 60), (60, 80), (20, 15), (70, 35), (10, 50), (50, 20)];
+        Self::with_centres(&centres)
+    }
+
+    fn with_centres(centres: &[(u8, u8)]) -> Self {
+        let defaults = Self::default();
+        let circles = centres.iter().map(|&(x, y)| [x.into(), y.into(), defaults.obstacle_radius]);
+        Self { obstacles: Some(circles.collect()), ..defaults }
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        for (key, length) in [
+            ("speed", self.speed),
+            ("step_seconds", self.step_seconds),
+            ("goal_half_width", self.goal_half_width),
+            ("sonar_range", self.sonar_range),
+            ("safe_distance", self.safe_distance),
+            ("obstacle_radius", self.obstacle_radius),
+        ] {
+            within(key, length, 0.001..=EXTENT)?;
+        }
+        for (key, weight) in [
+            ("goal_reward", self.goal_reward),
+            ("collision_reward", self.collision_reward),
+            ("out_of_bounds_reward", self.out_of_bounds_reward),
+            ("progress_reward", self.progress_reward),
+            ("step_penalty", self.step_penalty),
+            ("turn_penalty", self.turn_penalty),
+            ("proximity_penalty", self.proximity_penalty),
+        ] {
+            within(key, weight, REWARD_WEIGHTS)?;
+        }
+        within_count("turns_deg", self.turns_deg.len(), 1, MAX_TURNS)?;
+        self.turns_deg.iter().try_for_each(|&turn| within("turns_deg", turn, -180.0..=180.0))?;
+        within("start_heading_deg", self.start_heading_deg, -360.0..=360.0)?;
+        interval_within("arena", self.arena, -EXTENT..=EXTENT)?;
+        for (key, point) in [("start", self.start), ("goal", self.goal)] {
+            if !point.iter().all(|coordinate| (self.arena[0]..=self.arena[1]).contains(coordinate)) {
+                return Err(invalid(key, format!("{point:?} is outside the \"arena\", {:?}", self.arena)));
+            }
+        }
+        within("beams", self.beams, 1..=MAX_BEAMS)?;
+        within("field_of_view_deg", self.field_of_view_deg, 0.0..=360.0)?;
+        within("sonar_resolution", self.sonar_resolution, 1e-6..=self.sonar_range)?;
+        within("bearing_resolution_deg", self.bearing_resolution_deg, 1e-6..=180.0)?;
+        within("obstacle_count", self.obstacle_count, 0..=MAX_OBSTACLES)?;
+        interval_within("obstacle_area", self.obstacle_area, -EXTENT..=EXTENT)?;
+        self.obstacles.as_deref().map_or(Ok(()), |obstacles| self.check_fixed_map(obstacles))
+    }
+
+    fn check_fixed_map(&self, obstacles: &[[f64; 3]]) -> Result<(), Error> {
+        within_count("obstacles", obstacles.len(), 0, MAX_OBSTACLES)?;
+        for (index, &[x, y, radius]) in obstacles.iter().enumerate() {
+            if x.abs().max(y.abs()).max(radius) > EXTENT || radius <= 0.0 {
+                let problem = format!("[{x}, {y}, {radius}] needs a positive radius and no number beyond {EXTENT}");
+                return Err(invalid(format!("obstacles[{index}]"), problem));
+            }
+        }
+        let defaults = Self::default();
+        for (key, changed) in [
+            ("obstacle_count", self.obstacle_count != defaults.obstacle_count),
+            ("obstacle_radius", self.obstacle_radius != defaults.obstacle_radius),
+            ("obstacle_area", self.obstacle_area != defaults.obstacle_area),
+        ] {
+            if changed {
+                return Err(invalid(key, "applies only to random maps, and \"obstacles\" sets a fixed one"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn within_count(key: &str, count: usize, least: usize, most: usize) -> Result<(), Error> {
+    if (least..=most).contains(&count) {
+        return Ok(());
+    }
+    Err(invalid(key, format!("has {count} entries, and must have {least} to {most}")))
+}
