@@ -1,1 +1,28 @@
+//! The Rust client of auv-server. Calls block, so make them outside any async runtime.
+//!
+//! ```no_run
+//! use auv_client::{Client, PoolOptions};
+//!
+//! let client = Client::new("127.0.0.1:50051")?;
+//! let mut pool = client.make("AuvDepth-v0", &PoolOptions { num_envs: 2, ..PoolOptions::default() })?;
+//! pool.reset(Some(0))?;
+//! let step = pool.step([0.5, -0.5])?;
+//! println!("{:?}", step.rewards);
+//! # Ok::<(), auv_client::Error>(())
+//! ```
 
+mod address;
+mod client;
+mod connection;
+mod error;
+mod fork;
+mod pool;
+mod socket;
+mod stream;
+
+pub use auv_proto::{Config, v1};
+pub use client::{Client, Options};
+pub use error::Error;
+pub use pool::{Pool, PoolOptions, Transport};
+pub use socket::Io;
+pub use tonic::Code;
