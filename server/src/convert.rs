@@ -1,0 +1,111 @@
+//! The simulator's plain types as protocol messages.
+
+use auv_proto::config_to_struct;
+use auv_proto::v1::{self, environment_spec};
+use auv_sim::scene::{Rectangle, Scene, View};
+use auv_sim::{ActionSpace, Component, Environment, Error, Observed, Spec, Stepped};
+use tonic::Status;
+
+pub fn status(error: Error) -> Status {
+    let message = error.to_string();
+    match error {
+        Error::Invalid(_) => Status::invalid_argument(message),
+        Error::NeedsReset(_) => Status::failed_precondition(message),
+        Error::Failed { .. } => Status::aborted(message),
+    }
+}
+
+pub fn spec(environment: &Environment) -> v1::EnvironmentSpec {
+    let spec = environment.spec();
+    let info_key =
+        |key: &auv_sim::InfoKey| v1::InfoKey { name: key.name.into(), unit: key.unit.into(), is_flag: key.is_flag };
+    v1::EnvironmentSpec {
+        id: environment.id.into(),
+        description: environment.description.into(),
+        observation_space: Some(box_space(&spec.observations)),
+        action_space: Some(match &spec.actions {
+            ActionSpace::Box(components) => environment_spec::ActionSpace::BoxActions(box_space(components)),
+            ActionSpace::Discrete(choices) => {
+                environment_spec::ActionSpace::DiscreteActions(v1::DiscreteSpace { choices: choices.clone() })
+            }
+        }),
+        start_space: Some(box_space(&spec.start)),
+        info_keys: spec.infos.iter().map(info_key).collect(),
+        config: Some(config_to_struct(&environment.config)),
+        step_seconds: spec.step_seconds,
+    }
+}
+
+fn box_space(components: &[Component]) -> v1::BoxSpace {
+    let component = |&Component { ref name, unit, low, high, scale }| v1::Component {
+        name: name.clone(),
+        unit: unit.into(),
+        low,
+        high,
+        scale,
+    };
+    v1::BoxSpace { components: components.iter().map(component).collect() }
+}
+
+pub fn reset_reply(spec: &Spec, observed: Observed) -> v1::ResetReply {
+    v1::ResetReply { observations: observed.observations, infos: info_columns(spec, observed.infos) }
+}
+
+pub fn step_reply(
+    spec: &Spec,
+    Stepped { observed, rewards, terminated, truncated, last_observed }: Stepped,
+) -> v1::StepReply {
+    v1::StepReply {
+        observations: observed.observations,
+        rewards,
+        terminated,
+        truncated,
+        infos: info_columns(spec, observed.infos),
+        final_observations: last_observed.observations,
+        final_infos: info_columns(spec, last_observed.infos),
+    }
+}
+
+fn info_columns(spec: &Spec, columns: Vec<Vec<f64>>) -> Vec<v1::InfoColumn> {
+    let column = |(key, values): (&auv_sim::InfoKey, Vec<f64>)| {
+        let (flags, values) = if key.is_flag {
+            (values.iter().map(|&value| value != 0.0).collect(), Vec::new())
+        } else {
+            (Vec::new(), values)
+        };
+        v1::InfoColumn { name: key.name.into(), flags, values }
+    };
+    spec.infos.iter().zip(columns).map(column).collect()
+}
+
+pub fn scene(scene: Scene) -> v1::Scene {
+    let Scene { position: [x, y, z], attitude: [roll, pitch, heading], .. } = scene;
+    let Scene { velocity: [forward, port, up], rates: [roll_rate, pitch_rate, turn_rate], .. } = scene;
+    let rectangle =
+        |Rectangle { min: [min_x, min_y], max: [max_x, max_y] }| v1::Rectangle { min_x, min_y, max_x, max_y };
+    let actuators = scene.actuators.iter().map(|actuator| v1::Actuator {
+        name: actuator.name.into(),
+        unit: actuator.unit.into(),
+        commanded: actuator.commanded,
+        actual: actuator.actual,
+        limit: actuator.limit,
+    });
+    let beams = scene.beams.iter().map(|beam| v1::Beam { angle: beam.angle, distance: beam.distance, echo: beam.echo });
+    v1::Scene {
+        view: match scene.view {
+            View::Side => v1::View::Side.into(),
+            View::Top => v1::View::Top.into(),
+        },
+        step: scene.step,
+        time: scene.time,
+        pose: Some(v1::Pose { x, y, z, roll, pitch, heading }),
+        velocity: Some(v1::Velocity { forward, port, up, roll_rate, pitch_rate, turn_rate }),
+        vehicle_length: scene.vehicle_length,
+        actuators: actuators.collect(),
+        target: scene.target.map(|target| v1::DepthTarget { depth: target.depth, band: target.band }),
+        goal: scene.goal.map(rectangle),
+        arena: scene.arena.map(rectangle),
+        obstacles: scene.obstacles.iter().map(|&[x, y, radius]| v1::Circle { x, y, radius }).collect(),
+        beams: beams.collect(),
+    }
+}
