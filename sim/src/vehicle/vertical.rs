@@ -153,7 +153,9 @@ impl Integrator {
         let mu_cross = vy_cross * self.model.mu_cross[0] + wz_cross * self.model.mu_cross[1];
         let eta = eta_cross - vx * wz * m - dG * cos + lift;
         let mu = mu_cross - vx * wz * (m * xc) + (sin * yc - cos * xc) * G + moment;
-        let surge = T - Q * CxS - dG * sin + vy * wz * m22 + wz * wz * m26;
+        // Q CxS going forward. Tail first, Q CxS would push the hull ever faster backwards, so the drag turns round.
+        let drag = (vx * vx.abs() + vy * vy) * (k * CxS);
+        let surge = T - drag - dG * sin + vy * wz * m22 + wz * wz * m26;
 
         let [heave, pitch] = self.inverse_mass;
         [

@@ -1,0 +1,55 @@
+use auv_sim::{ActionSpace, Autoreset, Environment, Error, Observed, Pool, Reset, Stepped};
+use proptest::test_runner::{Config, RngSeed};
+use rand::RngExt;
+use serde_json::Value;
+
+pub type Rng = rand_pcg::Pcg64Mcg;
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub fn environment(id: &str, config: Value) -> Result<Environment, Error> {
+    Environment::new(id, config.as_object().unwrap())
+}
+
+pub fn refusal(id: &str, config: Value) -> String {
+    environment(id, config).err().expect("the config is refused").to_string()
+}
+
+pub fn pool(id: &str, config: Value, num_envs: usize, autoreset: Autoreset) -> Pool {
+    Pool::new(environment(id, config).unwrap(), num_envs, autoreset, 7)
+}
+
+/// One environment, reset to `start`, or to its usual start if that is empty.
+pub fn single(id: &str, config: Value, start: &[f64]) -> Pool {
+    let mut pool = pool(id, config, 1, Autoreset::Disabled);
+    pool.reset(Reset { seeds: &[0], start_states: start, ..Reset::default() }, || None).unwrap();
+    pool
+}
+
+pub fn reset(pool: &mut Pool, seeds: &[u64]) -> Observed {
+    pool.reset(Reset { seeds, ..Reset::default() }, || None).unwrap()
+}
+
+pub fn step(pool: &mut Pool, actions: &[f64]) -> Stepped {
+    pool.step(actions, || None).unwrap()
+}
+
+/// The first environment's value of one info.
+pub fn info(pool: &Pool, stepped: &Stepped, name: &str) -> f64 {
+    stepped.observed.infos[pool.environment().spec().infos.iter().position(|key| key.name == name).unwrap()][0]
+}
+
+pub fn random_actions(pool: &Pool, rng: &mut Rng) -> Vec<f64> {
+    let one = |rng: &mut Rng| match &pool.environment().spec().actions {
+        ActionSpace::Box(components) => components.iter().map(|c| rng.random_range(c.low..=c.high)).collect(),
+        ActionSpace::Discrete(choices) => vec![rng.random_range(0..choices.len()) as f64],
+    };
+    (0..pool.num_envs()).flat_map(|_| one(rng)).collect()
+}
+
+#[track_caller]
+pub fn assert_near(what: &str, found: f64, expected: f64, tolerance: f64) {
+    assert!((found - expected).abs() <= tolerance, "{what}: {found} is not within {tolerance} of {expected}");
+}
