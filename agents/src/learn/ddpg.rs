@@ -1,0 +1,207 @@
+//! DDPG (Lillicrap et al., 2016), with the three changes of TD3 (Fujimoto et al., 2018) as switches.
+
+use burn::tensor::{Device, Tensor};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use super::experience::Experience;
+use super::metrics::{Metrics, mean};
+use super::noise::{Noise, target_noise};
+use super::problem::from_unit;
+use super::replay::{Replay, RowLayout, Sampler};
+use super::state::{load_count, load_network, load_rng, save_network, save_rng};
+use super::{Actions, DdpgConfig, LearnError, Learner, Policy, Problem, Tensors, Transition, ramp};
+use crate::nn::{Fused, MlpShape, Network, NetworkState, matrix, values};
+
+/// Small last layers start the actions and the values near zero.
+const LAST_LAYER_BOUND: f32 = 3e-3;
+
+/// The two gradient steps of DDPG.
+pub trait DdpgSteps: Network {
+    /// Descends the mean squared error of this critic, and returns its errors before the step.
+    fn fit_critic(&mut self, inputs: Tensor<2>, targets: Tensor<2>, rate: f32) -> Tensor<2>;
+    /// Descends the mean of `penalty |z|^2 - Q(s, tanh z)`, where z is this actor's output, and returns Q.
+    fn improve_actor(&mut self, critic: &mut Self, states: Tensor<2>, penalty: f32, rate: f32) -> Tensor<2>;
+}
+
+impl DdpgSteps for Fused {
+    fn fit_critic(&mut self, inputs: Tensor<2>, targets: Tensor<2>, rate: f32) -> Tensor<2> {
+        let [_, batch] = targets.dims();
+        let errors = self.forward(inputs) - targets;
+        self.descend(errors.clone() * (2.0 / batch as f32), rate);
+        errors
+    }
+
+    fn improve_actor(&mut self, critic: &mut Self, states: Tensor<2>, penalty: f32, rate: f32) -> Tensor<2> {
+        let [state_size, batch] = states.dims();
+        let z = self.forward(states.clone());
+        let actions = z.clone().tanh();
+        let q = critic.forward(Tensor::cat(vec![states, actions.clone()], 0));
+        let action_gradient = critic.input_gradient(q.full_like(-1.0 / batch as f32), state_size);
+        let tanh_slope = -actions.square() + 1.0;
+        self.descend(action_gradient * tanh_slope + z * (2.0 * penalty / batch as f32), rate);
+        q
+    }
+}
+
+pub struct Ddpg<N> {
+    config: DdpgConfig,
+    device: Device,
+    actor: N,
+    critics: Vec<N>,
+    experience: Experience,
+    replay: Replay,
+    noise: Noise,
+    explore_rng: Pcg64Mcg,
+    update_rng: Pcg64Mcg,
+    updates: u64,
+    metrics: Metrics,
+}
+
+impl<N: DdpgSteps> Ddpg<N> {
+    pub fn new(config: &DdpgConfig, problem: &Problem, seed: u64, device: Device) -> Result<Self, LearnError> {
+        if let Actions::Discrete(count) = problem.actions {
+            let message =
+                format!("DDPG needs continuous actions, and this environment has {count} discrete ones: use DQN");
+            return Err(LearnError::Problem(message));
+        }
+        let replay = Replay::new(RowLayout::of(problem), config.replay_capacity, || Sampler::Uniform)?;
+        let (state_size, action_size) = (problem.observation_size, problem.actions.size());
+        let mut rng = Pcg64Mcg::seed_from_u64(seed);
+        let (explore_rng, update_rng) = (Pcg64Mcg::from_rng(&mut rng), Pcg64Mcg::from_rng(&mut rng));
+        let mut network = |inputs, hidden, outputs| {
+            let shape = MlpShape::new(inputs, hidden, outputs);
+            let state = NetworkState::untrained(shape.initial_parameters(Some(LAST_LAYER_BOUND), &mut rng));
+            N::new(shape, state, &device)
+        };
+        let critic_count = if config.twin_critics { 2 } else { 1 };
+        Ok(Self {
+            actor: network(state_size, &config.actor_hidden, action_size),
+            critics: (0..critic_count).map(|_| network(state_size + action_size, &config.critic_hidden, 1)).collect(),
+            experience: Experience::new(problem, config.gamma, config.reward_scale, 1),
+            replay,
+            noise: Noise::new(config, problem.num_envs, action_size),
+            explore_rng,
+            update_rng,
+            updates: 0,
+            metrics: Metrics::new(&["critic_loss", "mean_q", "noise_sigma"]),
+            config: config.clone(),
+            device,
+        })
+    }
+
+    fn is_learning(&self) -> bool {
+        self.replay.pushed() >= self.config.learning_starts.max(self.config.batch_size as u64)
+    }
+}
+
+impl<N: DdpgSteps> Learner for Ddpg<N> {
+    fn explore(&mut self, observations: &[f32], actions: &mut [f64]) {
+        if self.config.random_warmup
+            && !self.is_learning()
+            && let Actions::Box { low, high } = &self.experience.actions
+        {
+            for (action, (&low, &high)) in actions.iter_mut().zip(low.iter().zip(high).cycle()) {
+                *action = from_unit(self.explore_rng.random_range(-1.0..=1.0), low, high);
+            }
+            return;
+        }
+        let fraction = ramp(1.0, self.config.final_noise_fraction, self.experience.progress());
+        self.metrics.record("noise_sigma", fraction * self.config.noise_sigma);
+        let noise = self.noise.step(&mut self.explore_rng);
+        assert_eq!(actions.len(), noise.len(), "each environment needs one action");
+        let outputs = self.actor.forward(self.experience.inputs.tensor(observations, &self.device));
+        self.experience.actions.decode(&values(outputs), actions, |index| fraction as f32 * noise[index]);
+    }
+
+    fn remember(&mut self, env: usize, transition: Transition<'_>) {
+        self.experience.record(env, transition, &mut self.replay);
+        if transition.terminated || transition.truncated {
+            self.noise.clear(env);
+        }
+    }
+
+    fn update(&mut self) -> Result<(), LearnError> {
+        if !self.is_learning() {
+            return Ok(());
+        }
+        self.updates += 1;
+        let config = &self.config;
+        let decay = ramp(1.0, config.final_rate_fraction, self.experience.progress());
+        let batch = self.replay.draw(config.batch_size, &mut self.update_rng, &self.device);
+
+        // y = r + gamma Q'(s', mu'(s'))
+        let next_states = batch.next_observations();
+        let mut next_actions = self.actor.forward_target(next_states.clone()).tanh();
+        if config.target_noise > 0.0 {
+            let [rows, columns] = next_actions.dims();
+            let noise = target_noise(config, rows * columns, &mut self.update_rng);
+            next_actions = (next_actions + matrix(noise, rows, &self.device)).clamp(-1.0, 1.0);
+        }
+        let next_inputs = Tensor::cat(vec![next_states, next_actions], 0);
+        let next_values = self.critics.iter_mut().map(|critic| critic.forward_target(next_inputs.clone()));
+        let next_value = next_values.reduce(Tensor::min_pair).expect("there is a critic");
+        let targets = batch.rewards() + batch.discounts() * next_value;
+
+        let inputs = batch.observations_and_actions();
+        let mut finite = true;
+        for critic in &mut self.critics {
+            let errors = critic.fit_critic(inputs.clone(), targets.clone(), (decay * config.critic_rate) as f32);
+            let loss = mean(values(errors).iter().map(|error| error * error));
+            finite &= loss.is_finite() && critic.is_finite();
+            self.metrics.record("critic_loss", loss);
+        }
+
+        if self.updates.is_multiple_of(config.actor_period_updates) {
+            let (penalty, rate) = (config.pre_tanh_penalty as f32, (decay * config.actor_rate) as f32);
+            let q = self.actor.improve_actor(&mut self.critics[0], batch.observations(), penalty, rate);
+            self.metrics.record("mean_q", mean(values(q).into_iter()));
+            for network in self.critics.iter_mut().chain([&mut self.actor]) {
+                network.update_target(config.tau as f32);
+            }
+        }
+        if finite && self.actor.is_finite() { Ok(()) } else { Err(LearnError::Diverged { updates: self.updates }) }
+    }
+
+    fn updates(&self) -> u64 {
+        self.updates
+    }
+
+    fn take_metrics(&mut self) -> Vec<(&'static str, f64)> {
+        self.metrics.take()
+    }
+
+    fn policy(&self) -> Policy {
+        Policy::of(&self.actor, &self.experience.inputs, &self.experience.actions, &self.device)
+    }
+
+    fn save(&self) -> Tensors {
+        let mut state = Tensors::default();
+        save_network(&mut state, "learner.actor", &self.actor);
+        for (index, critic) in self.critics.iter().enumerate() {
+            save_network(&mut state, &format!("learner.critic{index}"), critic);
+        }
+        save_rng(&mut state, "learner.explore_rng", &self.explore_rng);
+        save_rng(&mut state, "learner.update_rng", &self.update_rng);
+        state.insert("learner.updates", vec![self.updates]);
+        self.experience.save(&mut state);
+        self.replay.save(&mut state);
+        self.noise.save(&mut state);
+        self.metrics.save(&mut state);
+        state
+    }
+
+    fn load(&mut self, state: &Tensors) -> Result<(), LearnError> {
+        load_network(state, "learner.actor", &mut self.actor, &self.device)?;
+        for (index, critic) in self.critics.iter_mut().enumerate() {
+            load_network(state, &format!("learner.critic{index}"), critic, &self.device)?;
+        }
+        self.explore_rng = load_rng(state, "learner.explore_rng")?;
+        self.update_rng = load_rng(state, "learner.update_rng")?;
+        self.updates = load_count(state, "learner.updates")?;
+        self.experience.load(state)?;
+        self.replay.load(state)?;
+        self.noise.load(state)?;
+        self.metrics.load(state)
+    }
+}

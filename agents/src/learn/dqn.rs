@@ -1,0 +1,207 @@
+//! DQN (Mnih et al., 2015), with Double DQN, a dueling head and n-step returns as switches.
+
+use burn::tensor::{Device, Tensor};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use super::experience::Experience;
+use super::metrics::{Metrics, mean};
+use super::replay::{Replay, RowLayout, Sampler};
+use super::state::{load_count, load_network, load_rng, save_network, save_rng};
+use super::{Actions, DqnConfig, LearnError, Learner, Loss, Policy, Problem, Tensors, Transition, ramp};
+use crate::nn::{Fused, MlpShape, Network, NetworkState, matrix, values};
+
+/// What one gradient step fits.
+pub struct Regression {
+    pub states: Tensor<2>,
+    /// The actions taken, one-hot.
+    pub choices: Tensor<2>,
+    pub targets: Tensor<2>,
+    /// The weight of each row's loss in the sum.
+    pub shares: Tensor<2>,
+}
+
+/// The gradient step of DQN.
+pub trait DqnStep: Network {
+    /// Descends the loss, and returns the unweighted TD errors before the step.
+    fn fit_values(&mut self, regression: Regression, config: &DqnConfig, rate: f32) -> Tensor<2>;
+}
+
+/// Q for each action. A dueling network's outputs are the advantages and then the state's value.
+pub fn action_values(outputs: Tensor<2>, config: &DqnConfig) -> Tensor<2> {
+    if !config.dueling {
+        return outputs;
+    }
+    let count = outputs.dims()[0] - 1;
+    let advantages = outputs.clone().narrow(0, 0, count);
+    let offset = outputs.narrow(0, count, 1) - advantages.clone().mean_dim(0);
+    advantages + offset
+}
+
+impl DqnStep for Fused {
+    fn fit_values(&mut self, regression: Regression, config: &DqnConfig, rate: f32) -> Tensor<2> {
+        let Regression { states, choices, targets, shares } = regression;
+        let q = action_values(self.forward(states), config);
+        let errors = (q * choices.clone()).sum_dim(0) - targets;
+        let slopes = match config.loss {
+            Loss::Squared => errors.clone() * 2.0,
+            Loss::Huber => errors.clone().clamp(-1.0, 1.0),
+        } * shares;
+        let gradient = if config.dueling {
+            let share_of_mean = 1.0 / choices.dims()[0] as f32;
+            Tensor::cat(vec![(choices - share_of_mean) * slopes.clone(), slopes], 0)
+        } else {
+            choices * slopes
+        };
+        self.descend(gradient, rate);
+        errors
+    }
+}
+
+impl Loss {
+    fn of(self, error: f32) -> f32 {
+        match self {
+            Self::Squared => error * error,
+            Self::Huber if error.abs() < 1.0 => 0.5 * error * error,
+            Self::Huber => error.abs() - 0.5,
+        }
+    }
+}
+
+pub struct Dqn<N> {
+    config: DqnConfig,
+    device: Device,
+    network: N,
+    action_count: usize,
+    experience: Experience,
+    replay: Replay,
+    explore_rng: Pcg64Mcg,
+    update_rng: Pcg64Mcg,
+    updates: u64,
+    metrics: Metrics,
+}
+
+impl<N: DqnStep> Dqn<N> {
+    pub fn new(config: &DqnConfig, problem: &Problem, seed: u64, device: Device) -> Result<Self, LearnError> {
+        let Actions::Discrete(action_count) = problem.actions else {
+            let message = "DQN needs discrete actions, and this environment's are continuous: use DDPG";
+            return Err(LearnError::Problem(message.into()));
+        };
+        let replay = Replay::new(RowLayout::of(problem), config.replay_capacity, || Sampler::of(config))?;
+        let mut rng = Pcg64Mcg::seed_from_u64(seed);
+        let (explore_rng, update_rng) = (Pcg64Mcg::from_rng(&mut rng), Pcg64Mcg::from_rng(&mut rng));
+        let shape = MlpShape::new(problem.observation_size, &config.hidden, action_count + usize::from(config.dueling));
+        let state = NetworkState::untrained(shape.initial_parameters(None, &mut rng));
+        Ok(Self {
+            network: N::new(shape, state, &device),
+            action_count,
+            experience: Experience::new(problem, config.gamma, config.reward_scale, config.n_step),
+            replay,
+            explore_rng,
+            update_rng,
+            updates: 0,
+            metrics: Metrics::new(&["loss", "mean_q", "epsilon"]),
+            config: config.clone(),
+            device,
+        })
+    }
+}
+
+impl<N: DqnStep> Learner for Dqn<N> {
+    fn explore(&mut self, observations: &[f32], actions: &mut [f64]) {
+        assert_eq!(
+            observations.len(),
+            actions.len() * self.experience.inputs.size,
+            "each observation needs one action"
+        );
+        let progress = self.updates as f64 / self.config.epsilon_decay_updates as f64;
+        let epsilon = ramp(self.config.epsilon_start, self.config.epsilon_end, progress);
+        self.metrics.record("epsilon", epsilon);
+        let outputs = self.network.forward(self.experience.inputs.tensor(observations, &self.device));
+        self.experience.actions.decode(&values(outputs), actions, |_| 0.0);
+        for action in actions {
+            if self.explore_rng.random::<f64>() < epsilon {
+                *action = self.explore_rng.random_range(0..self.action_count) as f64;
+            }
+        }
+    }
+
+    fn remember(&mut self, env: usize, transition: Transition<'_>) {
+        self.experience.record(env, transition, &mut self.replay);
+    }
+
+    fn update(&mut self) -> Result<(), LearnError> {
+        let config = &self.config;
+        if self.replay.pushed() < config.learning_starts.max(config.batch_size as u64) {
+            return Ok(());
+        }
+        self.updates += 1;
+        let progress = self.experience.progress();
+        let batch = self.replay.draw(config.batch_size, &mut self.update_rng, &self.device);
+
+        // y = r + gamma^n Q'(s', a'), where a' is the best action by Q', or with Double DQN by Q.
+        let next_states = batch.next_observations();
+        let next_q = action_values(self.network.forward_target(next_states.clone()), config);
+        let next_value = if config.double {
+            next_q.gather(0, action_values(self.network.forward(next_states), config).argmax(0))
+        } else {
+            next_q.max_dim(0)
+        };
+        let targets = batch.rewards() + batch.discounts() * next_value;
+
+        let regression = Regression {
+            states: batch.observations(),
+            choices: batch.choices(self.action_count),
+            targets: targets.clone(),
+            shares: matrix(batch.shares(ramp(config.priority_beta, 1.0, progress) as f32), 1, &self.device),
+        };
+        let rate = config.rate * ramp(1.0, config.final_rate_fraction, progress);
+        let errors = values(self.network.fit_values(regression, config, rate as f32));
+        let loss = mean(errors.iter().map(|&error| config.loss.of(error)));
+        if !(loss.is_finite() && self.network.is_finite()) {
+            return Err(LearnError::Diverged { updates: self.updates });
+        }
+        self.replay.set_errors(&errors);
+        if self.updates.is_multiple_of(config.target_period_updates) {
+            self.network.update_target(1.0);
+        }
+
+        self.metrics.record("loss", loss);
+        self.metrics.record("mean_q", mean(values(targets).iter().zip(&errors).map(|(target, error)| target + error)));
+        Ok(())
+    }
+
+    fn updates(&self) -> u64 {
+        self.updates
+    }
+
+    fn take_metrics(&mut self) -> Vec<(&'static str, f64)> {
+        self.metrics.take()
+    }
+
+    fn policy(&self) -> Policy {
+        Policy::of(&self.network, &self.experience.inputs, &self.experience.actions, &self.device)
+    }
+
+    fn save(&self) -> Tensors {
+        let mut state = Tensors::default();
+        save_network(&mut state, "learner.q", &self.network);
+        save_rng(&mut state, "learner.explore_rng", &self.explore_rng);
+        save_rng(&mut state, "learner.update_rng", &self.update_rng);
+        state.insert("learner.updates", vec![self.updates]);
+        self.experience.save(&mut state);
+        self.replay.save(&mut state);
+        self.metrics.save(&mut state);
+        state
+    }
+
+    fn load(&mut self, state: &Tensors) -> Result<(), LearnError> {
+        load_network(state, "learner.q", &mut self.network, &self.device)?;
+        self.explore_rng = load_rng(state, "learner.explore_rng")?;
+        self.update_rng = load_rng(state, "learner.update_rng")?;
+        self.updates = load_count(state, "learner.updates")?;
+        self.experience.load(state)?;
+        self.replay.load(state)?;
+        self.metrics.load(state)
+    }
+}

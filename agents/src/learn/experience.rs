@@ -1,0 +1,93 @@
+//! Turns each environment's steps into the rows of the replay memory.
+
+use super::problem::Inputs;
+use super::replay::{Replay, RowLayout};
+use super::state::load_count;
+use super::tensors::damaged;
+use super::{Actions, LearnError, Problem, Tensors, Transition};
+
+/// Scales steps, sums their rewards over `n_step` of them, and counts them.
+pub struct Experience {
+    pub inputs: Inputs,
+    pub actions: Actions,
+    layout: RowLayout,
+    gamma: f32,
+    reward_scale: f64,
+    n_step: usize,
+    /// For each environment, its rows that still lack rewards, oldest first and without a next observation.
+    open_rows: Vec<Vec<f32>>,
+    next_observation: Vec<f32>,
+    steps: u64,
+    total_steps: u64,
+}
+
+impl Experience {
+    pub fn new(problem: &Problem, gamma: f64, reward_scale: f64, n_step: usize) -> Self {
+        Self {
+            inputs: problem.inputs(),
+            actions: problem.actions.clone(),
+            layout: RowLayout::of(problem),
+            gamma: gamma as f32,
+            reward_scale,
+            n_step,
+            open_rows: vec![Vec::new(); problem.num_envs],
+            next_observation: Vec::new(),
+            steps: 0,
+            total_steps: problem.total_steps,
+        }
+    }
+
+    /// The share of the run's steps that are done.
+    pub fn progress(&self) -> f64 {
+        self.steps as f64 / self.total_steps.max(1) as f64
+    }
+
+    pub fn record(&mut self, env: usize, step: Transition<'_>, replay: &mut Replay) {
+        assert_eq!(step.action.len(), self.actions.size(), "an action has the wrong size");
+        self.steps += 1;
+        let (rows, width) = (&mut self.open_rows[env], self.layout.next_observation());
+        self.inputs.encode(step.observation, rows);
+        self.actions.encode(step.action, rows);
+        rows.extend([0.0, 1.0]);
+
+        // Only termination stops the bootstrap: a time limit is no part of the task.
+        let gamma = if step.terminated { 0.0 } else { self.gamma };
+        for row in rows.chunks_exact_mut(width) {
+            row[self.layout.reward()] += row[self.layout.discount()] * (step.reward * self.reward_scale) as f32;
+            row[self.layout.discount()] *= gamma;
+        }
+
+        let ended = step.terminated || step.truncated;
+        let complete = if ended { rows.len() } else { rows.len().saturating_sub((self.n_step - 1) * width) };
+        self.next_observation.clear();
+        self.inputs.encode(step.next_observation, &mut self.next_observation);
+        for row in rows[..complete].chunks_exact(width) {
+            replay.push(row, &self.next_observation);
+        }
+        rows.drain(..complete);
+    }
+
+    pub fn save(&self, state: &mut Tensors) {
+        let width = self.layout.next_observation();
+        state.insert("learner.steps", vec![self.steps]);
+        state.insert("learner.open_counts", self.open_rows.iter().map(|rows| (rows.len() / width) as u32).collect());
+        state.insert("learner.open_rows", self.open_rows.concat());
+    }
+
+    pub fn load(&mut self, state: &Tensors) -> Result<(), LearnError> {
+        let width = self.layout.next_observation();
+        self.steps = load_count(state, "learner.steps")?;
+        let counts = state.get_exact::<u32>("learner.open_counts", self.open_rows.len())?;
+        if counts.iter().any(|&count| count as usize >= self.n_step) {
+            return Err(damaged("learner.open_counts", "exceeds n_step"));
+        }
+        let total: usize = counts.iter().map(|&count| count as usize).sum();
+        let mut rest = state.get_finite("learner.open_rows", total * width)?;
+        for (rows, &count) in self.open_rows.iter_mut().zip(counts) {
+            let own;
+            (own, rest) = rest.split_at(count as usize * width);
+            *rows = own.to_vec();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,57 @@
+//! Draws slots in proportion to their priorities.
+
+/// Node `i` is the sum of nodes `2i` and `2i + 1`. Sums are recomputed, never adjusted, so they cannot drift.
+pub struct SumTree {
+    nodes: Vec<f64>,
+    first_leaf: usize,
+}
+
+impl SumTree {
+    pub fn new(capacity: usize) -> Self {
+        let first_leaf = capacity.next_power_of_two();
+        Self { nodes: vec![0.0; 2 * first_leaf], first_leaf }
+    }
+
+    pub fn total(&self) -> f64 {
+        self.nodes[1]
+    }
+
+    pub fn leaves(&self, len: usize) -> &[f64] {
+        &self.nodes[self.first_leaf..][..len]
+    }
+
+    pub fn set(&mut self, slot: usize, priority: f64) {
+        let (mut node, mut sum) = (self.first_leaf + slot, priority);
+        while node > 1 {
+            self.nodes[node] = sum;
+            sum += self.nodes[node ^ 1];
+            node /= 2;
+        }
+        self.nodes[1] = sum;
+    }
+
+    /// Replaces all priorities.
+    pub fn fill(&mut self, priorities: &[f64]) {
+        *self = Self::new(self.first_leaf);
+        let (mut start, mut len) = (self.first_leaf, priorities.len());
+        self.nodes[start..][..len].copy_from_slice(priorities);
+        while start > 1 {
+            (start, len) = (start / 2, len.div_ceil(2));
+            for node in start..start + len {
+                self.nodes[node] = self.nodes[2 * node] + self.nodes[2 * node + 1];
+            }
+        }
+    }
+
+    /// The slot in which the running sum passes `mass`. Rounding never leads to an empty one.
+    pub fn find(&self, mut mass: f64) -> usize {
+        let mut node = 1;
+        while node < self.first_leaf {
+            let (left, right) = (self.nodes[2 * node], self.nodes[2 * node + 1]);
+            let go_right = (mass >= left) & (right > 0.0);
+            mass -= left * f64::from(go_right);
+            node = 2 * node + usize::from(go_right);
+        }
+        node - self.first_leaf
+    }
+}

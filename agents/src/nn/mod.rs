@@ -1,0 +1,15 @@
+//! Dense ReLU networks whose passes are each one burn operation.
+//!
+//! Batches are feature-major: a tensor has the shape `[features, batch]`.
+
+mod backend;
+mod kernel;
+mod network;
+mod ops;
+mod passes;
+mod shape;
+
+pub use backend::{Backend, matrix, values};
+pub use network::{ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON, Fused, Mlp, Network, NetworkState};
+pub use passes::Tape;
+pub use shape::{LayerShape, MlpShape};

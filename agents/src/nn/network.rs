@@ -1,0 +1,190 @@
+//! Networks as the algorithms use them.
+
+use burn::backend::{Dispatch, DispatchTensor};
+use burn::tensor::{Device, Tensor, TensorData};
+
+use super::backend::values;
+use super::kernel::AdamStep;
+use super::ops::MlpOps;
+use super::passes::{Gradient, Tape};
+use super::shape::MlpShape;
+
+pub const ADAM_BETA_1: f32 = 0.9;
+pub const ADAM_BETA_2: f32 = 0.999;
+pub const ADAM_EPSILON: f32 = 1e-8;
+
+/// All that a network in training remembers, in the flat layout of its [`MlpShape`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct NetworkState {
+    pub online: Vec<f32>,
+    pub target: Vec<f32>,
+    /// Adam's first moments, then its second.
+    pub moments: Vec<f32>,
+    pub adam_steps: u64,
+}
+
+impl NetworkState {
+    pub fn untrained(parameters: Vec<f32>) -> Self {
+        Self { moments: vec![0.0; 2 * parameters.len()], target: parameters.clone(), online: parameters, adam_steps: 0 }
+    }
+}
+
+/// A network in training, with its target network and its optimiser.
+pub trait Network: Send + 'static {
+    fn new(shape: MlpShape, state: NetworkState, device: &Device) -> Self;
+    fn shape(&self) -> &MlpShape;
+    fn state(&self) -> NetworkState;
+    fn forward(&mut self, input: Tensor<2>) -> Tensor<2>;
+    fn forward_target(&mut self, input: Tensor<2>) -> Tensor<2>;
+    /// Moves the target network the share `tau` of the way to the online one.
+    fn update_target(&mut self, tau: f32);
+    /// False once a step is known to have left a number that is not finite.
+    fn is_finite(&self) -> bool;
+}
+
+/// A flat tensor that is lent to operations by value, so that they can change it in place.
+#[derive(Clone, Debug)]
+struct Flat(Option<DispatchTensor>);
+
+impl Flat {
+    fn new(values: Vec<f32>, device: &Device) -> Self {
+        let len = values.len();
+        Self(Some(Tensor::<1>::from_data(TensorData::new(values, [len]), device).into_dispatch()))
+    }
+
+    fn share(&self) -> DispatchTensor {
+        self.0.clone().expect("a lent tensor is put back")
+    }
+
+    fn lend(&mut self) -> DispatchTensor {
+        self.0.take().expect("a lent tensor is put back")
+    }
+
+    fn values(&self) -> Vec<f32> {
+        values(Tensor::<1>::from_dispatch(self.share()))
+    }
+
+    fn forward(&self, input: Tensor<2>, shape: &MlpShape, tape: &mut Tape) -> Tensor<2> {
+        Tensor::from_dispatch(Dispatch::mlp_forward(self.share(), input.into_dispatch(), shape, tape))
+    }
+}
+
+/// A network with fixed parameters.
+#[derive(Clone, Debug)]
+pub struct Mlp {
+    shape: MlpShape,
+    parameters: Flat,
+}
+
+impl Mlp {
+    pub fn new(shape: MlpShape, parameters: Vec<f32>, device: &Device) -> Self {
+        assert_eq!(parameters.len(), shape.parameter_count());
+        Self { shape, parameters: Flat::new(parameters, device) }
+    }
+
+    pub fn shape(&self) -> &MlpShape {
+        &self.shape
+    }
+
+    pub fn parameters(&self) -> Vec<f32> {
+        self.parameters.values()
+    }
+
+    pub fn forward(&self, input: Tensor<2>, tape: &mut Tape) -> Tensor<2> {
+        self.parameters.forward(input, &self.shape, tape)
+    }
+}
+
+/// A [`Network`] on the fused operations. Its gradients are those of the last call of `forward`.
+pub struct Fused {
+    online: Mlp,
+    target: Flat,
+    moments: Flat,
+    adam_steps: u64,
+    finite: bool,
+    tape: Tape,
+}
+
+impl Fused {
+    /// Runs the passes on the given instruction set, in place of the CPU's best.
+    pub fn with_level(self, level: fearless_simd::Level) -> Self {
+        Self { tape: Tape::with_level(level), ..self }
+    }
+
+    fn backward<const D: usize>(&mut self, output_gradient: Tensor<2>, wanted: Gradient) -> Tensor<D> {
+        let Mlp { shape, parameters } = &self.online;
+        let seed = output_gradient.into_dispatch();
+        Tensor::from_dispatch(Dispatch::mlp_backward(parameters.share(), seed, shape, &mut self.tape, wanted))
+    }
+
+    pub fn parameter_gradient(&mut self, output_gradient: Tensor<2>) -> Tensor<1> {
+        self.backward(output_gradient, Gradient::Parameters)
+    }
+
+    /// The gradient of the inputs from `first` on, at no cost for the parameters' gradient.
+    pub fn input_gradient(&mut self, output_gradient: Tensor<2>, first: usize) -> Tensor<2> {
+        self.backward(output_gradient, Gradient::InputsFrom(first))
+    }
+
+    /// One Adam step down a loss, given the loss's gradient at the network's output.
+    pub fn descend(&mut self, output_gradient: Tensor<2>, rate: f32) {
+        let gradient = self.parameter_gradient(output_gradient).into_dispatch();
+        self.adam_steps += 1;
+        // Both corrections are 1 long before this many steps, and the powers are then spared their subnormals.
+        let correction =
+            |beta: f32| 1.0 - f64::from(beta).powi(self.adam_steps.min((30.0 / (1.0 - beta)) as u64) as i32);
+        let root = correction(ADAM_BETA_2).sqrt();
+        let step = AdamStep {
+            rate: rate * (root / correction(ADAM_BETA_1)) as f32,
+            epsilon: ADAM_EPSILON * root as f32,
+            beta_1: ADAM_BETA_1,
+            beta_2: ADAM_BETA_2,
+        };
+        let (parameters, moments) =
+            Dispatch::adam_step(self.online.parameters.lend(), self.moments.lend(), gradient, step, &mut self.finite);
+        self.online.parameters = Flat(Some(parameters));
+        self.moments = Flat(Some(moments));
+    }
+}
+
+impl Network for Fused {
+    fn new(shape: MlpShape, state: NetworkState, device: &Device) -> Self {
+        Self {
+            online: Mlp::new(shape, state.online, device),
+            target: Flat::new(state.target, device),
+            moments: Flat::new(state.moments, device),
+            adam_steps: state.adam_steps,
+            finite: true,
+            tape: Tape::default(),
+        }
+    }
+
+    fn shape(&self) -> &MlpShape {
+        &self.online.shape
+    }
+
+    fn state(&self) -> NetworkState {
+        NetworkState {
+            online: self.online.parameters(),
+            target: self.target.values(),
+            moments: self.moments.values(),
+            adam_steps: self.adam_steps,
+        }
+    }
+
+    fn forward(&mut self, input: Tensor<2>) -> Tensor<2> {
+        self.online.forward(input, &mut self.tape)
+    }
+
+    fn forward_target(&mut self, input: Tensor<2>) -> Tensor<2> {
+        self.target.forward(input, &self.online.shape, &mut self.tape)
+    }
+
+    fn update_target(&mut self, tau: f32) {
+        self.target = Flat(Some(Dispatch::target_update(self.target.lend(), self.online.parameters.share(), tau)));
+    }
+
+    fn is_finite(&self) -> bool {
+        self.finite
+    }
+}

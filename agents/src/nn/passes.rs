@@ -1,0 +1,167 @@
+//! A whole network's forward and backward passes, on slices.
+
+use fearless_simd::Level;
+
+use super::kernel::{self, Finish, PAD, Product, Rows};
+use super::shape::MlpShape;
+
+/// The activations of the last forward pass, and working memory that is reused from pass to pass.
+pub struct Tape {
+    level: Level,
+    batch: usize,
+    activations: Aligned,
+    deltas: [Aligned; 2],
+    transposed: Aligned,
+    padded_gradient: Aligned,
+}
+
+impl Default for Tape {
+    fn default() -> Self {
+        Self::with_level(Level::new())
+    }
+}
+
+/// Which gradient a backward pass computes.
+#[derive(Clone, Copy)]
+pub enum Gradient {
+    Parameters,
+    /// Of the inputs from this one on.
+    InputsFrom(usize),
+}
+
+/// A buffer that starts on a cache line, so that no vector straddles two.
+#[derive(Default)]
+struct Aligned(Vec<f32>);
+
+impl Aligned {
+    fn get(&mut self, len: usize) -> &mut [f32] {
+        if self.0.len() < len + PAD {
+            self.0 = vec![0.0; len + PAD];
+        }
+        let skip = self.0.as_ptr().addr().wrapping_neg() / size_of::<f32>() % PAD;
+        &mut self.0[skip..skip + len]
+    }
+}
+
+/// Whole vectors, and no large power of two, which would put every row into the same cache sets.
+fn stride_for(columns: usize) -> usize {
+    let padded = columns.next_multiple_of(PAD);
+    if padded.is_multiple_of(128) { padded + PAD } else { padded }
+}
+
+fn pad_rows(dense: &[f32], columns: usize, padded: &mut [f32], stride: usize) {
+    if columns == stride {
+        return padded[..dense.len()].copy_from_slice(dense);
+    }
+    padded[..dense.len() / columns * stride].fill(0.0);
+    for (dense, padded) in dense.chunks_exact(columns).zip(padded.chunks_exact_mut(stride)) {
+        padded[..columns].copy_from_slice(dense);
+    }
+}
+
+fn unpad_rows(padded: &[f32], stride: usize, dense: &mut [f32], columns: usize) {
+    for (dense, padded) in dense.chunks_exact_mut(columns).zip(padded.chunks_exact(stride)) {
+        dense.copy_from_slice(&padded[..columns]);
+    }
+}
+
+fn activation_rows(shape: &MlpShape) -> usize {
+    shape.inputs() + shape.layers().iter().map(|layer| layer.outputs).sum::<usize>()
+}
+
+impl Tape {
+    /// A tape whose passes use the given instruction set.
+    pub fn with_level(level: Level) -> Self {
+        let (activations, deltas, transposed, padded_gradient) = Default::default();
+        Self { level, batch: 0, activations, deltas, transposed, padded_gradient }
+    }
+
+    pub(super) fn batch(&self) -> usize {
+        self.batch
+    }
+
+    /// From `[inputs, batch]` to `[outputs, batch]`.
+    pub(super) fn forward(&mut self, shape: &MlpShape, parameters: &[f32], input: &[f32]) -> Vec<f32> {
+        let batch = input.len() / shape.inputs();
+        let stride = stride_for(batch);
+        self.batch = batch;
+        let mut rest = self.activations.get(activation_rows(shape) * stride);
+        pad_rows(input, batch, rest, stride);
+        for (index, layer) in shape.layers().iter().enumerate() {
+            let input;
+            (input, rest) = rest.split_at_mut(layer.inputs * stride);
+            let product = Product {
+                left: Rows { values: &parameters[layer.weights.clone()], stride: layer.inputs },
+                right: Rows { values: input, stride },
+                rows: layer.outputs,
+                depth: layer.inputs,
+                columns: batch,
+            };
+            let biases = &parameters[layer.biases.clone()];
+            let hidden = index + 1 < shape.layers().len();
+            let finish = if hidden { Finish::BiasRelu(biases) } else { Finish::Bias(biases) };
+            kernel::multiply::<false>(self.level, product, finish, rest, stride);
+        }
+        let mut output = vec![0.0; shape.outputs() * batch];
+        unpad_rows(rest, stride, &mut output, batch);
+        output
+    }
+
+    /// Carries the gradient of the last forward pass's output back, and computes only what is wanted.
+    pub(super) fn backward(
+        &mut self,
+        shape: &MlpShape,
+        parameters: &[f32],
+        seed: &[f32],
+        wanted: Gradient,
+    ) -> Vec<f32> {
+        let (level, batch, stride) = (self.level, self.batch, stride_for(self.batch));
+        assert_eq!(seed.len(), shape.outputs() * batch, "a backward pass must match the last forward pass");
+        let mut earlier = &*self.activations.get(activation_rows(shape) * stride);
+        earlier = &earlier[..earlier.len() - shape.outputs() * stride];
+        let widest = shape.layers().iter().map(|layer| layer.inputs).fold(shape.outputs(), usize::max);
+        let [mut delta, mut next_delta] = self.deltas.each_mut().map(|buffer| buffer.get(widest * stride));
+        pad_rows(seed, batch, delta, stride);
+
+        let mut gradient = match wanted {
+            Gradient::Parameters => vec![0.0; shape.parameter_count()],
+            Gradient::InputsFrom(first) => vec![0.0; (shape.inputs() - first) * batch],
+        };
+        for (index, layer) in shape.layers().iter().enumerate().rev() {
+            let input;
+            (earlier, input) = earlier.split_at(earlier.len() - layer.inputs * stride);
+            let deltas = Rows { values: delta, stride };
+
+            if let Gradient::Parameters = wanted {
+                // Weight gradients sum over the batch, so for them the layer's inputs go along the lanes.
+                let width = stride_for(layer.inputs);
+                let transposed = self.transposed.get(stride * width);
+                kernel::transpose(level, Rows { values: input, stride }, layer.inputs, batch, transposed, width);
+                let right = Rows { values: transposed, stride: width };
+                let product = Product { left: deltas, right, rows: layer.outputs, depth: batch, columns: layer.inputs };
+                let weights = &mut gradient[layer.weights.clone()];
+                if layer.inputs.is_multiple_of(PAD) {
+                    kernel::multiply::<false>(level, product, Finish::Nothing, weights, layer.inputs);
+                } else {
+                    let padded = self.padded_gradient.get(layer.outputs * width);
+                    kernel::multiply::<false>(level, product, Finish::Nothing, padded, width);
+                    unpad_rows(padded, width, weights, layer.inputs);
+                }
+                kernel::row_sums(level, deltas, batch, &mut gradient[layer.biases.clone()]);
+            }
+
+            let (first, finish) = match (index, wanted) {
+                (0, Gradient::Parameters) => return gradient,
+                (0, Gradient::InputsFrom(first)) => (first, Finish::Nothing),
+                _ => (0, Finish::ReluGradient(input)),
+            };
+            let left = Rows { values: &parameters[layer.weights.clone()][first..], stride: layer.inputs };
+            let product =
+                Product { left, right: deltas, rows: layer.inputs - first, depth: layer.outputs, columns: batch };
+            kernel::multiply::<true>(level, product, finish, next_delta, stride);
+            std::mem::swap(&mut delta, &mut next_delta);
+        }
+        unpad_rows(delta, stride, &mut gradient, batch);
+        gradient
+    }
+}

@@ -1,0 +1,56 @@
+//! The same learners on burn's `Linear`, autodiff and `Adam`: the tests' oracle and the benchmark's baseline.
+//!
+//! Only the networks differ. Here each loss is written out and burn finds its gradient.
+
+mod network;
+
+use burn::tensor::Tensor;
+
+use crate::learn::ddpg::DdpgSteps;
+use crate::learn::dqn::{DqnStep, Regression, action_values};
+use crate::learn::{Algorithm, Backend, DqnConfig, LearnError, Learner, Loss, Problem, build_on};
+use crate::nn::Network;
+pub use network::Plain;
+
+/// Like [`crate::learn::build`]. One seed gives both the same start and the same random draws.
+pub fn build(
+    algorithm: &Algorithm,
+    problem: &Problem,
+    seed: u64,
+    backend: Backend,
+) -> Result<Box<dyn Learner>, LearnError> {
+    build_on::<Plain>(algorithm, problem, seed, backend)
+}
+
+impl DdpgSteps for Plain {
+    fn fit_critic(&mut self, inputs: Tensor<2>, targets: Tensor<2>, rate: f32) -> Tensor<2> {
+        self.minimise(inputs, rate, |q| {
+            let errors = q - targets;
+            (errors.clone().square().mean(), errors)
+        })
+    }
+
+    fn improve_actor(&mut self, critic: &mut Self, states: Tensor<2>, penalty: f32, rate: f32) -> Tensor<2> {
+        self.minimise(states.clone(), rate, |z| {
+            let q = critic.forward(Tensor::cat(vec![states.autodiff(), z.clone().tanh()], 0));
+            ((z.square().sum_dim(0) * penalty - q.clone()).mean(), q)
+        })
+    }
+}
+
+impl DqnStep for Plain {
+    fn fit_values(&mut self, regression: Regression, config: &DqnConfig, rate: f32) -> Tensor<2> {
+        let Regression { states, choices, targets, shares } = regression;
+        self.minimise(states, rate, |outputs| {
+            let errors = (action_values(outputs, config) * choices).sum_dim(0) - targets;
+            let losses = match config.loss {
+                Loss::Squared => errors.clone().square(),
+                Loss::Huber => {
+                    let size = errors.clone().abs();
+                    (errors.clone().square() * 0.5).mask_where(size.clone().greater_elem(1.0), size - 0.5)
+                }
+            };
+            ((losses * shares).sum(), errors)
+        })
+    }
+}
