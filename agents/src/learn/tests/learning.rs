@@ -5,7 +5,13 @@ use super::*;
 #[test]
 fn ddpg_and_td3_learn_a_best_action_within_asymmetric_bounds() {
     for (config, backend) in [ddpg(), td3()].into_iter().zip(backends().collect::<Vec<_>>().into_iter().cycle()) {
-        let algorithm = Algorithm::Ddpg(DdpgConfig { replay_capacity: 2000, final_rate_fraction: 0.1, ..config });
+        let algorithm = Algorithm::Ddpg(DdpgConfig {
+            replay_capacity: 2000,
+            learning_starts: 500,
+            random_warmup: true,
+            final_rate_fraction: 0.1,
+            ..config
+        });
         let actions = Actions::Box { low: vec![1.0], high: vec![5.0] };
         let problem = Problem { observation_size: 1, input_scales: None, actions, num_envs: 1, total_steps: 3000 };
         let mut learner = build(&algorithm, &problem, 1, backend).unwrap();

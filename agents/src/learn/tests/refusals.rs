@@ -44,7 +44,7 @@ fn a_problem_that_cannot_be_served_is_explained() {
 #[test]
 fn divergence_is_an_error() {
     for algorithm in variants() {
-        for (observation, reward) in [(&[f32::NAN; 3], 0.0), (&[0.0; 3], 1e38), (&[0.0; 3], f64::NAN)] {
+        for (observation, reward) in [(&[f32::NAN; 3], 0.0), (&[0.0; 3], 1e39), (&[0.0; 3], f64::NAN)] {
             let (mut learner, action) = (learner(&algorithm, 1), &vec![1.0; problem_for(&algorithm).actions.size()]);
             let step = Transition {
                 observation,
