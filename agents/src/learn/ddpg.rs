@@ -35,10 +35,10 @@ impl DdpgSteps for Fused {
     fn improve_actor(&mut self, critic: &mut Self, states: Tensor<2>, penalty: f32, rate: f32) -> Tensor<2> {
         let [state_size, batch] = states.dims();
         let z = self.forward(states.clone());
-        let actions = z.clone().tanh();
+        let actions = Self::tanh(z.clone());
         let q = critic.forward(Tensor::cat(vec![states, actions.clone()], 0));
         let action_gradient = critic.input_gradient(q.full_like(-1.0 / batch as f32), state_size);
-        let tanh_slope = -actions.square() + 1.0;
+        let tanh_slope = -(actions.clone() * actions) + 1.0;
         self.descend(action_gradient * tanh_slope + z * (2.0 * penalty / batch as f32), rate);
         q
     }
@@ -132,7 +132,7 @@ impl<N: DdpgSteps> Learner for Ddpg<N> {
 
         // y = r + gamma Q'(s', mu'(s'))
         let next_states = batch.next_observations();
-        let mut next_actions = self.actor.forward_target(next_states.clone()).tanh();
+        let mut next_actions = N::tanh(self.actor.forward_target(next_states.clone()));
         if config.target_noise > 0.0 {
             let [rows, columns] = next_actions.dims();
             let noise = target_noise(config, rows * columns, &mut self.update_rng);

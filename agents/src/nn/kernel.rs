@@ -257,3 +257,21 @@ fn blend_loop(target: &mut [f32], online: &[f32], tau: f32) {
         *target = (1.0 - tau) * *target + tau * online;
     }
 }
+
+/// Replaces each value by its tanh. The C library's, a call for each value, would be a twentieth of a DDPG update.
+pub fn tanh(level: Level, values: &mut [f32]) {
+    dispatch!(level, _ => tanh_loop(values));
+}
+
+#[inline(always)]
+fn tanh_loop(values: &mut [f32]) {
+    for value in values {
+        // Lambert's continued fraction x / (1 + x^2 / (3 + x^2 / (5 + ...))). From 9.1 on, tanh rounds to 1.
+        let x = f64::from(value.clamp(-9.1, 9.1));
+        let (mut above, mut below) = (31.0, 1.0);
+        for term in (0..15).rev() {
+            (above, below) = (f64::from(2 * term + 1) * above + x * x * below, above);
+        }
+        *value = (x * below / above) as f32;
+    }
+}

@@ -40,6 +40,7 @@ pub trait Network: Send + 'static {
     fn update_target(&mut self, tau: f32);
     /// False once a step is known to have left a number that is not finite.
     fn is_finite(&self) -> bool;
+    fn tanh(input: Tensor<2>) -> Tensor<2>;
 }
 
 /// A flat tensor that is lent to operations by value, so that they can change it in place.
@@ -186,5 +187,9 @@ impl Network for Fused {
 
     fn is_finite(&self) -> bool {
         self.finite
+    }
+
+    fn tanh(input: Tensor<2>) -> Tensor<2> {
+        Tensor::from_dispatch(Dispatch::simd_tanh(input.into_dispatch()))
     }
 }

@@ -1,4 +1,4 @@
-//! The passes, Adam and the target update as burn backend extension operations.
+//! The passes, Adam, the target update and tanh as burn backend extension operations.
 
 #![allow(deprecated)] // burn marks its whole ndarray backend so.
 
@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use burn::backend::Flex;
 #[cfg(feature = "ndarray")]
 use burn::backend::NdArray;
-use burn::backend::{Backend, backend_extension, tensor::FloatTensor};
+use burn::backend::{Backend, TensorMetadata, backend_extension, tensor::FloatTensor};
 use burn::tensor::TensorData;
 use fearless_simd::Level;
 
@@ -43,6 +43,8 @@ pub trait MlpOps: Backend {
     ) -> (FloatTensor<Self>, FloatTensor<Self>);
 
     fn target_update(target: FloatTensor<Self>, online: FloatTensor<Self>, tau: f32) -> FloatTensor<Self>;
+
+    fn simd_tanh(input: FloatTensor<Self>) -> FloatTensor<Self>;
 }
 
 /// All that the operations need from a backend: its tensors as row-major slices.
@@ -94,6 +96,12 @@ impl<B: Slices> MlpOps for B {
     fn target_update(mut target: FloatTensor<B>, online: FloatTensor<B>, tau: f32) -> FloatTensor<B> {
         kernel::blend(Level::new(), B::slice_mut(&mut target), &B::slice(&online), tau);
         target
+    }
+
+    fn simd_tanh(input: FloatTensor<B>) -> FloatTensor<B> {
+        let mut output = B::slice(&input).into_owned();
+        kernel::tanh(Level::new(), &mut output);
+        B::tensor(TensorData::new(output, input.shape()))
     }
 }
 

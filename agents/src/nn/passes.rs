@@ -65,6 +65,12 @@ fn unpad_rows(padded: &[f32], stride: usize, dense: &mut [f32], columns: usize) 
     }
 }
 
+fn unpadded(padded: &[f32], stride: usize, rows: usize, columns: usize) -> Vec<f32> {
+    let mut dense = Vec::with_capacity(rows * columns);
+    padded.chunks_exact(stride).take(rows).for_each(|row| dense.extend_from_slice(&row[..columns]));
+    dense
+}
+
 fn activation_rows(shape: &MlpShape) -> usize {
     shape.inputs() + shape.layers().iter().map(|layer| layer.outputs).sum::<usize>()
 }
@@ -102,9 +108,7 @@ impl Tape {
             let finish = if hidden { Finish::BiasRelu(biases) } else { Finish::Bias(biases) };
             kernel::multiply::<false>(self.level, product, finish, rest, stride);
         }
-        let mut output = vec![0.0; shape.outputs() * batch];
-        unpad_rows(rest, stride, &mut output, batch);
-        output
+        unpadded(rest, stride, shape.outputs(), batch)
     }
 
     /// Carries the gradient of the last forward pass's output back, and computes only what is wanted.
@@ -125,7 +129,7 @@ impl Tape {
 
         let mut gradient = match wanted {
             Gradient::Parameters => vec![0.0; shape.parameter_count()],
-            Gradient::InputsFrom(first) => vec![0.0; (shape.inputs() - first) * batch],
+            Gradient::InputsFrom(_) => Vec::new(),
         };
         for (index, layer) in shape.layers().iter().enumerate().rev() {
             let input;
@@ -151,7 +155,7 @@ impl Tape {
             }
 
             let (first, finish) = match (index, wanted) {
-                (0, Gradient::Parameters) => return gradient,
+                (0, Gradient::Parameters) => break,
                 (0, Gradient::InputsFrom(first)) => (first, Finish::Nothing),
                 _ => (0, Finish::ReluGradient(input)),
             };
@@ -161,7 +165,9 @@ impl Tape {
             kernel::multiply::<true>(level, product, finish, next_delta, stride);
             std::mem::swap(&mut delta, &mut next_delta);
         }
-        unpad_rows(delta, stride, &mut gradient, batch);
-        gradient
+        match wanted {
+            Gradient::Parameters => gradient,
+            Gradient::InputsFrom(first) => unpadded(delta, stride, shape.inputs() - first, batch),
+        }
     }
 }

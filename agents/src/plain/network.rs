@@ -144,4 +144,8 @@ impl Network for Plain {
     fn is_finite(&self) -> bool {
         true
     }
+
+    fn tanh(input: Tensor<2>) -> Tensor<2> {
+        input.tanh()
+    }
 }

@@ -79,3 +79,14 @@ fn whole_updates_agree() {
         }
     }
 }
+
+#[test]
+fn tanh_is_right_to_rounding_and_passes_nan_on() {
+    let device = Backend::default().device().unwrap();
+    let inputs: Vec<f32> = (-12_000..12_000).map(|x| x as f32 / 1000.0).chain([1e-20, 1e30, -f32::INFINITY]).collect();
+    for (input, output) in inputs.iter().zip(values(Fused::tanh(matrix(inputs.clone(), 1, &device)))) {
+        let exact = f64::from(*input).tanh();
+        assert!((f64::from(output) - exact).abs() <= 7e-8 * exact.abs() && output.abs() <= 1.0, "{input}: {output}");
+    }
+    assert!(values(Fused::tanh(matrix(vec![f32::NAN], 1, &device)))[0].is_nan());
+}
