@@ -128,7 +128,7 @@ impl Replay {
             Sampler::Surprise(strata) => self.drawn.extend((0..size).map(|index| strata.draw(index, rng))),
             Sampler::Proportional { tree, .. } => {
                 let segment = tree.total() / size as f64;
-                self.drawn.extend((0..size).map(|index| tree.find((index as f64 + rng.random::<f64>()) * segment)));
+                self.drawn.extend(tree.find((0..size).map(|index| (index as f64 + rng.random::<f64>()) * segment)));
             }
         }
         Batch { replay: self, device }

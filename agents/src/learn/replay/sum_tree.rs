@@ -43,15 +43,18 @@ impl SumTree {
         }
     }
 
-    /// The slot in which the running sum passes `mass`. Rounding never leads to an empty one.
-    pub fn find(&self, mut mass: f64) -> usize {
-        let mut node = 1;
-        while node < self.first_leaf {
-            let (left, right) = (self.nodes[2 * node], self.nodes[2 * node + 1]);
-            let go_right = (mass >= left) & (right > 0.0);
-            mass -= left * f64::from(go_right);
-            node = 2 * node + usize::from(go_right);
+    /// For each mass, the slot in which the running sum passes it. Rounding never leads to an empty one.
+    pub fn find(&self, masses: impl Iterator<Item = f64>) -> impl Iterator<Item = usize> {
+        let mut searches: Vec<(usize, f64)> = masses.map(|mass| (1, mass)).collect();
+        // All searches descend together, so that in a large tree their cache misses overlap.
+        for _ in 0..self.first_leaf.ilog2() {
+            for (node, mass) in &mut searches {
+                let (left, right) = (self.nodes[2 * *node], self.nodes[2 * *node + 1]);
+                let go_right = (*mass >= left) & (right > 0.0);
+                *mass -= left * f64::from(go_right);
+                *node = 2 * *node + usize::from(go_right);
+            }
         }
-        node - self.first_leaf
+        searches.into_iter().map(|(node, _)| node - self.first_leaf)
     }
 }

@@ -32,12 +32,12 @@ fn the_sum_tree_neither_drifts_nor_finds_an_empty_slot() {
     let (mut tree, mut rng) = (SumTree::new(1000), Pcg64Mcg::seed_from_u64(1));
     for _ in 0..100_000 {
         tree.set(rng.random_range(0..37), 10f64.powf(rng.random_range(-12.0..12.0)));
-        assert!(tree.find(tree.total() * 1.000_001) < 37);
+        assert!(tree.find([0.0, tree.total() * 1.000_001].into_iter()).all(|slot| slot < 37));
     }
     (0..37).for_each(|slot| tree.set(slot, slot as f64));
     assert_eq!(tree.total(), 666.0);
     let mut hits = [0; 37];
-    (0..666).for_each(|mass| hits[tree.find(mass.into())] += 1);
+    tree.find((0..666).map(f64::from)).for_each(|slot| hits[slot] += 1);
     assert!(hits.into_iter().eq(0..37));
 }
 

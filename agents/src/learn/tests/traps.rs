@@ -76,10 +76,29 @@ fn noise_has_its_stated_spread_and_is_cleared_for_the_ended_environment_alone() 
 }
 
 #[test]
-fn target_noise_is_drawn_for_each_row_and_clipped() {
+fn target_noise_is_clipped() {
     let noise = target_noise(&DdpgConfig { target_noise_clip: 0.3, ..td3() }, 200, &mut Pcg64Mcg::seed_from_u64(1));
     assert!(noise.iter().all(|value| value.abs() <= 0.3) && noise.contains(&0.3) && noise.contains(&-0.3));
     assert!(noise.windows(2).filter(|pair| pair[0] != pair[1]).count() > 180);
+}
+
+/// The target critic is the first action component and all else is zero, so the loss is the noise's mean square.
+#[test]
+fn each_row_of_a_batch_gets_its_own_target_noise() {
+    let linear = DdpgConfig { actor_hidden: vec![], critic_hidden: vec![], gamma: 1.0, target_noise: 0.2, ..ddpg() };
+    for seed in 0..5 {
+        let config = DdpgConfig { batch_size: 2000, replay_capacity: 2000, target_noise_clip: 1.0, ..linear.clone() };
+        let algorithm = Algorithm::Ddpg(config);
+        let mut learner = learner(&algorithm, seed);
+        let mut state = learner.save();
+        state.insert("learner.actor.target", vec![0f32; 8]);
+        state.insert("learner.critic0.online", vec![0f32; 6]);
+        state.insert("learner.critic0.target", vec![0f32, 0.0, 0.0, 1.0, 0.0, 0.0]);
+        learner.load(&state).unwrap();
+        (0..2000).for_each(|_| learner.remember(0, Transition { action: &[2.0, -2.5], reward: 0.0, ..STEP }));
+        learner.update().unwrap();
+        assert_close("loss", &[metric(learner.as_mut(), "critic_loss") as f32], &[0.04], 0.1);
+    }
 }
 
 #[test]
