@@ -1,0 +1,58 @@
+//! Pictures of a render state.
+
+mod side;
+mod top;
+
+use auv_proto::v1::{Pose, Scene, View};
+
+use crate::chart::{Style, colours_and_legend, draw_series};
+use crate::plot::Plot;
+use crate::svg::Point;
+
+const TRAIL: &str = r##"stroke="#d55e00" stroke-width="1.6""##;
+const HULL: &str = r##"fill="#ffd21f" stroke="#24313d""##;
+const WATER: &str = "#dcedf7";
+
+/// One frame of a video: 800 by 400 pixels from the side, and 600 by 588 from the top. `trail` holds the episode's
+/// earlier poses, oldest first.
+pub fn scene_svg(scene: &Scene, trail: &[Pose]) -> String {
+    let time = format!("t = {:.1} s", scene.time);
+    match scene.view() {
+        View::Side => side::frame(scene, trail).finish(&time, &side::readings(scene), side::AXES, &[]),
+        View::Top => top::frame(scene, trail).finish(&time, &top::readings(scene), top::AXES, &[]),
+    }
+}
+
+/// Whole episodes over the scene's map or target. Paths take their colours as a chart's [`crate::Series`] do.
+pub fn paths_svg(title: &str, scene: &Scene, paths: &[(String, Vec<Pose>)]) -> String {
+    let (colours, legend) = colours_and_legend(paths.iter().map(|(label, _)| (label.as_str(), Style::Line)));
+    let project = match scene.view() {
+        View::Side => side::project,
+        View::Top => top::project,
+    };
+    let lines: Vec<Vec<Point>> = paths.iter().map(|(_, poses)| poses.iter().map(project).collect()).collect();
+    let (mut plot, axes) = match scene.view() {
+        View::Side => (side::overview(scene, &lines, &legend), side::AXES),
+        View::Top => (top::map(scene, &legend), top::AXES),
+    };
+    for (line, colour) in lines.iter().zip(colours) {
+        draw_series(&mut plot, line, Style::Line, colour);
+        draw_series(&mut plot, line.last().copied().as_slice(), Style::Points, colour);
+    }
+    plot.finish(title, "", axes, &legend)
+}
+
+/// Draws at most 2,048 of the poses. The stride is a power of two, so that the same ones are kept from frame to frame.
+fn draw_trail(plot: &mut Plot, trail: &[Pose], now: &Pose, project: fn(&Pose) -> Point) {
+    let stride = trail.len().div_ceil(2048).next_power_of_two();
+    plot.line(trail.iter().step_by(stride).chain([now]).map(project), TRAIL);
+}
+
+/// Draws `shapes`, whose nose points along +x, `length` pixels to their 100 units and turned counter-clockwise.
+fn draw_vehicle(plot: &mut Plot, at: Point, angle: f64, length: f64, shapes: &str) {
+    let ((x, y), degrees, scale) = (plot.pixel(at), -angle.to_degrees(), length / 100.0);
+    plot.svg.push(format_args!(
+        r#"<g transform="translate({x:.2} {y:.2}) rotate({degrees:.2}) scale({scale:.3})" stroke-width="{:.2}" {HULL}>{shapes}</g>"#,
+        1.0 / scale
+    ));
+}

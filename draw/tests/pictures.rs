@@ -1,0 +1,170 @@
+//! Checks pictures by their pixels. Each is also left in `target/tmp/pictures`, to be looked at.
+
+use std::{fs, path::Path};
+
+use auv_draw::{Chart, Frame, Series, Style, paths_svg, png, rgb, scene_svg};
+use auv_proto::v1::{Actuator, Beam, Circle, DepthTarget, Pose, Rectangle, Scene, View};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+const HULL: [u8; 3] = [0xff, 0xd2, 0x1f];
+const OBSTACLE: [u8; 3] = [0x66, 0x73, 0x7f];
+const ECHO: [u8; 3] = [0xc1, 0x12, 0x1f];
+const FIRST_SERIES: [u8; 3] = [0x00, 0x72, 0xb2];
+
+fn paint(name: &str, svg: &str) -> Frame {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pictures");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join(format!("{name}.png")), png(svg).unwrap()).unwrap();
+    rgb(svg).unwrap()
+}
+
+/// The mean place of the pixels of one colour.
+fn centre(frame: &Frame, colour: [u8; 3]) -> Option<(usize, usize)> {
+    let found: Vec<usize> = (0..frame.width * frame.height).filter(|i| frame.pixels[3 * i..][..3] == colour).collect();
+    let (x, y) = found.iter().fold((0, 0), |(x, y), i| (x + i % frame.width, y + i / frame.width));
+    Some((x.checked_div(found.len())?, y / found.len()))
+}
+
+fn dive(steps: usize, rate: f64) -> (Scene, Vec<Pose>) {
+    let pose = |step| {
+        let x = 0.15 * step as f64;
+        let (decay, turn) = ((-rate * x).exp(), rate * x);
+        let slope = -10.0 * rate * decay * turn.sin();
+        Pose { x, z: -5.0 + 5.0 * decay * (turn.cos() + turn.sin()), pitch: slope.atan(), ..Pose::default() }
+    };
+    let scene = Scene {
+        time: 0.1 * steps as f64,
+        pose: Some(pose(steps)),
+        vehicle_length: 1.33,
+        actuators: vec![Actuator { actual: 0.2, ..Actuator::default() }],
+        target: Some(DepthTarget { depth: 5.0, band: 0.1 }),
+        ..Scene::default()
+    };
+    (scene, (0..steps).map(pose).collect())
+}
+
+fn crossing() -> (Scene, Vec<Pose>) {
+    let pose = |step| Pose { x: f64::from(step), y: 0.5 * f64::from(step), heading: 0.4636, ..Pose::default() };
+    let beam = |index| {
+        let echo = index == 2;
+        Beam { angle: f64::from(30 * index).to_radians(), distance: if echo { 15.0 } else { 30.0 }, echo }
+    };
+    let scene = Scene {
+        view: View::Top.into(),
+        time: 40.0,
+        pose: Some(pose(40)),
+        goal: Some(Rectangle { min_x: 90.0, min_y: 90.0, max_x: 110.0, max_y: 110.0 }),
+        arena: Some(Rectangle { min_x: -20.0, min_y: -20.0, max_x: 120.0, max_y: 120.0 }),
+        obstacles: vec![Circle { x: 41.2, y: 40.0, radius: 5.0 }],
+        beams: (-3..=3).map(beam).collect(),
+        ..Scene::default()
+    };
+    (scene, (0..40).map(pose).collect())
+}
+
+fn chart(points: Vec<(f64, f64)>, style: Style) -> Chart {
+    Chart { series: vec![Series { label: String::new(), points, style }], ..Chart::default() }
+}
+
+#[test]
+fn the_side_camera_waits_and_then_follows() {
+    let [start, diving, level, later] = [0, 60, 400, 900].map(|steps| {
+        let (scene, trail) = dive(steps, 0.2);
+        let frame = paint(&format!("side-{steps}"), &scene_svg(&scene, &trail));
+        assert_eq!((frame.width, frame.height, frame.pixels.len()), (800, 400, 800 * 400 * 3));
+        centre(&frame, HULL).unwrap()
+    });
+    assert!(start.0 < diving.0 && start.1 < diving.1 && diving.0 < level.0);
+    assert_eq!(level, later);
+}
+
+#[test]
+fn the_top_view_has_north_up_and_the_echo_on_the_obstacle() {
+    let (scene, trail) = crossing();
+    let frame = paint("top", &scene_svg(&scene, &trail));
+    assert_eq!((frame.width, frame.height), (600, 588));
+    let [hull, echo, obstacle] = [HULL, ECHO, OBSTACLE].map(|colour| centre(&frame, colour).unwrap());
+    assert!(obstacle.1 < echo.1 && echo.1 < hull.1 && hull.0.abs_diff(obstacle.0) < 8);
+}
+
+#[test]
+fn paths_are_drawn_with_a_legend() {
+    let paths = [("DDPG".to_owned(), dive(1000, 0.2).1), ("PID".to_owned(), dive(1000, 0.08).1)];
+    let svg = paths_svg("Dives", &dive(0, 0.2).0, &paths);
+    assert!(svg.contains(">DDPG<") && svg.contains(">PID<") && !svg.contains(" id="));
+    assert!(centre(&paint("paths-side", &svg), FIRST_SERIES).is_some());
+    let (scene, trail) = crossing();
+    let frame = paint("paths-top", &paths_svg("Crossing", &scene, &[(String::new(), trail)]));
+    assert!(centre(&frame, FIRST_SERIES).unwrap().1 > centre(&frame, OBSTACLE).unwrap().1);
+}
+
+#[test]
+fn a_long_trail_stays_small() {
+    let (scene, trail) = crossing();
+    assert!(scene_svg(&scene, &trail.repeat(25_000)).len() < 50_000);
+}
+
+#[test]
+fn thinning_keeps_a_spike() {
+    let spike = |x| (f64::from(x), if x == 123_457 { 1.0 } else { 0.0 });
+    let svg = chart((0..1_000_000).map(spike).collect(), Style::Line).svg();
+    assert!(svg.len() < 50_000);
+    let frame = paint("spike", &svg);
+    assert!(frame.pixels[3 * 60 * frame.width..][..3 * frame.width].chunks(3).any(|pixel| pixel == FIRST_SERIES));
+}
+
+#[test]
+fn degenerate_series_still_show() {
+    assert_eq!(centre(&paint("empty", &Chart::default().svg()), FIRST_SERIES), None);
+    for points in [vec![(3.0, 7.0)], vec![(0.0, 1e12), (1.0, 1e12)], vec![(0.0, 0.0), (1.0, 1e-7), (2.0, f64::NAN)]] {
+        assert!(centre(&rgb(&chart(points, Style::Points).svg()).unwrap(), FIRST_SERIES).is_some());
+    }
+}
+
+#[test]
+fn y_down_turns_the_chart_over() {
+    let mut chart = chart(vec![(0.0, 0.0), (1.0, 1.0), (2.0, 1.0), (3.0, 1.0)], Style::Points);
+    let up = centre(&rgb(&chart.svg()).unwrap(), FIRST_SERIES).unwrap();
+    chart.y_down = true;
+    assert!(centre(&rgb(&chart.svg()).unwrap(), FIRST_SERIES).unwrap().1 > up.1 + 100);
+}
+
+#[test]
+fn text_stays_text() {
+    let mean = |step: i32| (f64::from(step) * 500.0, 4000.0 - 6000.0 * (-f64::from(step) / 40.0).exp());
+    let raw = |step: i32| (mean(step).0, mean(step).1 + 500.0 * f64::from(step * step).sin());
+    let series = |label: &str, points, style| Series { label: label.to_owned(), points, style };
+    let chart = Chart {
+        title: "<script>a & b</script>\u{1}".to_owned(),
+        x_label: "steps".to_owned(),
+        y_label: "return".to_owned(),
+        series: vec![
+            series("", (0..200).map(raw).collect(), Style::Faint),
+            series("<b>mean", (0..200).map(mean).collect(), Style::Line),
+            series("evaluation", (0..200).step_by(20).map(raw).collect(), Style::Points),
+            series("PID", vec![(0.0, 3000.0), (1e5, 3000.0)], Style::Dashed),
+        ],
+        y_down: false,
+    };
+    let svg = chart.svg();
+    assert!(svg.contains("&lt;script&gt;a &amp; b") && !svg.contains("<b>"));
+    paint("chart", &svg);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_chart_can_be_painted(title: String, points in prop::collection::vec((prop::num::f64::ANY, prop::num::f64::ANY), 0..6)) {
+        let chart = Chart { title, ..chart(points, Style::Line) };
+        prop_assert_eq!(rgb(&chart.svg()).unwrap().width, 720);
+    }
+
+    #[test]
+    fn the_vehicle_is_always_in_the_side_view(x in -1e4..1e4, z in -500.0..20.0, pitch in -4.0..4.0) {
+        let (scene, trail) = dive(100, 0.2);
+        let scene = Scene { pose: Some(Pose { x, z, pitch, ..Pose::default() }), ..scene };
+        prop_assert!(centre(&rgb(&scene_svg(&scene, &trail)).unwrap(), HULL).is_some());
+    }
+}
