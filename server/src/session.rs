@@ -6,6 +6,7 @@ use auv_proto::config_from_struct;
 use auv_proto::v1::{self, AutoresetMode, PlayReply, PlayRequest, play_reply::Reply, play_request::Request};
 use auv_sim::config::Config;
 use auv_sim::{Autoreset, Environment, Pool, Reset};
+use rand::{TryRng, rngs::SysRng};
 use tonic::Status;
 
 use crate::convert::{self, status};
@@ -105,7 +106,9 @@ impl Session {
         self.limits.check_pool(&environment, num_envs)?;
         tracing::info!(env_id = environment.id, num_envs, "made a pool");
         let spec = convert::spec(&environment);
-        self.pool = Some(Pool::new(environment, num_envs as usize, autoreset, rand::random()));
+        // Not the thread's generator: a fork copies that, so unseeded workers would all draw the same episodes.
+        let entropy = SysRng.try_next_u64().map_err(|error| Status::internal(format!("no entropy: {error}")))?;
+        self.pool = Some(Pool::new(environment, num_envs as usize, autoreset, entropy));
         Ok(v1::MakeReply { num_envs, spec: Some(spec), ..v1::MakeReply::default() })
     }
 }
