@@ -3,5 +3,6 @@
 mod avoidance;
 mod depth;
 mod every_task;
+mod pinned;
 mod reference;
 mod support;
