@@ -136,11 +136,6 @@ impl Policy {
         if layers[layer_count - 1].outputs != actions.outputs() {
             return Err(LearnError::Damaged("the last layer does not fit the actions".into()));
         }
-        // An array under a damaged name would otherwise be skipped, and the policy would act wrongly.
-        let action_arrays = if let Actions::Box { .. } = actions { 2 } else { 1 };
-        if file.names().count() != 2 * layer_count + action_arrays + usize::from(scales.is_some()) {
-            return Err(LearnError::Damaged("it holds arrays that are no part of a policy".into()));
-        }
         Ok(Self::new(inputs, &layers, actions, super::device(backend)?))
     }
 }

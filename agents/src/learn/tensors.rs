@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use safetensors::{Dtype, SafeTensors, View};
 
@@ -11,6 +10,7 @@ use super::LearnError;
 /// The only metadata key: safetensors writes several in no fixed order, and our bytes must be reproducible.
 const FORMAT_KEY: &str = "auv_format";
 const FORMAT_VERSION: u64 = 1;
+const CHECKSUM: &str = "checksum";
 
 const _: () = assert!(cfg!(target_endian = "little"), "safetensors is little-endian");
 
@@ -136,21 +136,21 @@ impl Tensors {
         Ok(self.get_exact(name, 1)?[0])
     }
 
-    fn metadata() -> Option<std::collections::HashMap<String, String>> {
-        Some([(FORMAT_KEY.to_owned(), FORMAT_VERSION.to_string())].into())
+    /// The CRC-32 of each array's name and bytes, in the order of the names.
+    fn checksum(&self) -> Array {
+        let mut hasher = crc32fast::Hasher::new();
+        for (name, array) in &self.0 {
+            hasher.update(name.as_bytes());
+            hasher.update(array.values.raw().1);
+        }
+        Array { shape: vec![1], values: Values::U32(vec![hasher.finalize()]) }
     }
 
     /// Equal arrays give equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
-        safetensors::serialize(&self.0, Self::metadata()).expect("each array fills its shape")
-    }
-
-    /// Writes the bytes of [`Self::to_bytes`] without gathering them in memory.
-    pub fn to_file(&self, path: &Path) -> std::io::Result<()> {
-        safetensors::serialize_to_file(&self.0, Self::metadata(), path).map_err(|error| match error {
-            safetensors::SafeTensorError::IoError(error) => error,
-            other => std::io::Error::other(other),
-        })
+        let (checksum, metadata) = (self.checksum(), [(FORMAT_KEY.to_owned(), FORMAT_VERSION.to_string())]);
+        let arrays = self.0.iter().map(|(name, array)| (name.as_str(), array)).chain([(CHECKSUM, &checksum)]);
+        safetensors::serialize(arrays, Some(metadata.into())).expect("each array fills its shape")
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, LearnError> {
@@ -168,6 +168,10 @@ impl Tensors {
             let values = Values::read(view.dtype(), view.data()).ok_or_else(|| damaged(name, "has an unknown type"))?;
             Ok((name.to_owned(), Array { shape: view.shape().to_vec(), values }))
         });
-        arrays.collect::<Result<_, _>>().map(Self)
+        let mut tensors = Self(arrays.collect::<Result<_, _>>()?);
+        if tensors.0.remove(CHECKSUM) != Some(tensors.checksum()) {
+            return Err(LearnError::Damaged("its checksum does not match its content".into()));
+        }
+        Ok(tensors)
     }
 }

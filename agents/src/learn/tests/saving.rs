@@ -44,28 +44,17 @@ fn a_wrong_array_is_named() {
 }
 
 #[test]
-fn damaged_bytes_never_panic() {
+fn any_flipped_bit_is_noticed() {
     let mut rng = Pcg64Mcg::seed_from_u64(1);
     for algorithm in variants() {
         let original = trained(&algorithm, 58);
-        let (state, policy, mut refused) = (original.save().to_bytes(), original.policy().to_bytes(), 0);
-        for _ in 0..400 {
-            let [state, policy] = [&state, &policy].map(|bytes| {
+        for bytes in [original.save().to_bytes(), original.policy().to_bytes()] {
+            for _ in 0..400 {
                 let mut damaged = bytes.clone();
                 damaged[rng.random_range(0..bytes.len().min(4000))] ^= 1 << rng.random_range(0..8);
-                damaged
-            });
-            let mut learner = learner(&algorithm, 1);
-            match Tensors::from_bytes(&state).and_then(|state| learner.load(&state)) {
-                Ok(()) => assert!(matches!(learner.update(), Ok(()) | Err(LearnError::Diverged { .. }))),
-                Err(_) => refused += 1,
-            }
-            if let Ok(policy) = Policy::from_bytes(&policy, Backend::default()) {
-                assert!(policy.input_scales().is_some());
-                policy.act(&[0.0; 3], &mut vec![0.0; policy.actions().size()]);
+                assert!(Tensors::from_bytes(&damaged).is_err());
             }
         }
-        assert!(refused > 0);
     }
 }
 
@@ -109,11 +98,4 @@ fn a_cut_newer_or_non_finite_policy_is_refused() {
     let mut file = Tensors::from_bytes(&bytes).unwrap();
     file.insert("layers.2.bias", vec![f32::INFINITY; 5]);
     assert!(error(&file.to_bytes()).contains("`layers.2.bias` is not finite"));
-}
-
-#[test]
-fn a_written_file_holds_the_same_bytes() {
-    let (state, folder) = (trained(&Algorithm::Dqn(dqn()), 20).save(), tempfile::tempdir().unwrap());
-    state.to_file(&folder.path().join("state")).unwrap();
-    assert!(std::fs::read(folder.path().join("state")).unwrap() == state.to_bytes());
 }

@@ -1,0 +1,84 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{ServerChoice, print};
+use crate::config::MAX_EPISODES;
+use crate::evaluate::{Detail, Metrics, means, trace_columns};
+use crate::seeds::{Purpose, env_seeds};
+use crate::subject::{Choices, Subject};
+use crate::table::{number, render};
+
+#[derive(clap::Args)]
+pub struct Eval {
+    /// A run's folder, or a baseline's name
+    #[arg(value_name = "DIR|BASELINE")]
+    subject: String,
+    #[command(flatten)]
+    choices: Choices,
+    #[command(flatten)]
+    server: ServerChoice,
+    #[command(flatten)]
+    episodes: TestEpisodes,
+    /// Print one JSON object of means
+    #[arg(long)]
+    json: bool,
+    /// Also write each step of each episode to this file
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct TestEpisodes {
+    /// How many episodes [default: the run's test_episodes, or 1000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_EPISODES as u64))]
+    episodes: Option<u64>,
+    /// Chooses the episodes. None of them is ever a training or validation episode
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+impl TestEpisodes {
+    pub fn seeds(&self, default_count: usize) -> Vec<u64> {
+        env_seeds(self.seed, Purpose::Test, self.episodes.map_or(default_count, |count| count as usize))
+    }
+}
+
+impl Eval {
+    pub fn run(self) -> Result<()> {
+        let mut subject = Subject::open(&self.server.connect()?, &self.subject, &self.choices)?;
+        let seeds = self.episodes.seeds(subject.test_episodes);
+        let metrics = match &self.csv {
+            Some(path) => {
+                write_steps(&mut subject, &seeds, path).with_context(|| format!("cannot write {}", path.display()))?
+            }
+            None => subject.evaluator.means(&mut *subject.controller, &seeds)?,
+        };
+        if self.json {
+            return print(&(serde_json::to_string_pretty(&metrics)? + "\n"));
+        }
+        let heading = format!("mean of {} episodes of {}", seeds.len(), subject.environment.id);
+        let mut rows = vec![vec![heading, subject.name]];
+        rows.extend(metrics.into_iter().map(|(name, value)| vec![name, number(value)]));
+        print(&render(&rows))
+    }
+}
+
+fn write_steps(subject: &mut Subject, seeds: &[u64], path: &Path) -> Result<Metrics> {
+    let spec = subject.evaluator.spec();
+    let columns = trace_columns(spec);
+    let mut file = csv::WriterBuilder::new().has_headers(false).from_path(path)?;
+    file.serialize((["episode", "env_seed", "step", "time_s"], &columns))?;
+    let mut episodes = Vec::new();
+    subject.evaluator.for_each(&mut *subject.controller, seeds, Detail::Trace, |episode| {
+        for (step, row) in episode.trace.chunks_exact(columns.len()).enumerate() {
+            let cells: Vec<_> = row.iter().map(|&value| (!value.is_nan()).then_some(value)).collect();
+            let time = (step as f64 * spec.step_seconds * 1e6).round() / 1e6;
+            file.serialize((episodes.len(), episode.env_seed, step, time, cells))?;
+        }
+        episodes.push(episode.metrics);
+        Ok(())
+    })?;
+    file.flush()?;
+    Ok(means(&episodes))
+}

@@ -1,0 +1,29 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::print;
+use crate::run::{Run, StoredPolicy, write_atomically};
+
+#[derive(clap::Args)]
+pub struct Export {
+    /// A run's folder
+    #[arg(value_name = "DIR")]
+    run: PathBuf,
+    /// The model to write. Its input is "obs", as the environment returns it, and its output is "action"
+    #[arg(long, value_name = "FILE")]
+    onnx: PathBuf,
+    /// Use the run's last policy instead of its best
+    #[arg(long)]
+    last: bool,
+}
+
+impl Export {
+    pub fn run(self) -> Result<()> {
+        let run = Run::open(&self.run)?;
+        let policy = run.policy(if self.last { StoredPolicy::Last } else { StoredPolicy::Best })?;
+        let description = format!("A policy for {}, trained with seed {}", run.config.env_id, run.config.seed);
+        write_atomically(&self.onnx, &crate::onnx::export(&policy, &description))?;
+        print(&format!("Wrote {}\n", self.onnx.display()))
+    }
+}

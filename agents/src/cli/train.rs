@@ -1,0 +1,119 @@
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::{ServerChoice, print, stop_on_signals};
+use crate::config::{RECIPES, Recipe, Setting};
+use crate::learn::{Backend, LearnError};
+use crate::run::{Run, Summary};
+use crate::table::{number, render};
+use crate::train::Training;
+
+#[derive(clap::Args)]
+pub struct Train {
+    #[arg(value_name = "RECIPE|FILE.toml", required_unless_present = "resume", help = recipe_help())]
+    recipe: Option<String>,
+    /// Continue a run from its last checkpoint
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["recipe", "seed", "out", "backend", "env_id", "settings"])]
+    resume: Option<PathBuf>,
+    #[command(flatten)]
+    server: ServerChoice,
+    /// Decides every random draw of the run [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// The run's folder, which must be new or empty [default: runs/RECIPE-seedN]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// burn's backend
+    #[arg(long)]
+    backend: Option<Backend>,
+    /// The environment's id, in place of the recipe's
+    #[arg(long = "env", value_name = "ID")]
+    env_id: Option<String>,
+    /// Change a key of the recipe, as in steps=20000, ddpg.gamma=0.99 or env.target_depth=8
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    settings: Vec<Setting>,
+    /// How long to wait for a server that was lost
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    wait_for_server: u32,
+}
+
+fn recipe_help() -> String {
+    format!("A TOML file, or one of: {}", RECIPES.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", "))
+}
+
+impl Train {
+    pub fn run(self) -> Result<()> {
+        let patience = Duration::from_secs(self.wait_for_server.into());
+        let training = Training { patience, show_progress: true, ..Training::new(self.server.connect()?) };
+        let run = match (&self.resume, &self.recipe) {
+            (Some(folder), _) => Run::reopen(folder)?,
+            (None, recipe) => self.create(&training, recipe.as_deref().unwrap_or_default())?,
+        };
+        stop_on_signals(&training.stop)?;
+        _ = writeln!(std::io::stderr(), "Training on {} in {}", run.config.env_id, run.folder().display());
+        match training.complete(&run) {
+            Ok(summary) => print(&results(&run, &summary)),
+            // Resuming would only fail in the same way.
+            Err(error) if error.is::<LearnError>() => Err(error),
+            Err(error) => {
+                _ = writeln!(std::io::stderr(), "To continue the run: {}", self.resume_command(&run)?);
+                Err(error)
+            }
+        }
+    }
+
+    fn create(&self, training: &Training, recipe: &str) -> Result<Run> {
+        let mut settings = self.settings.clone();
+        settings.extend(self.seed.map(|seed| Setting::new("seed", seed)));
+        settings.extend(self.backend.map(|backend| Setting::new("backend", backend.name())));
+        settings.extend(self.env_id.as_deref().map(|id| Setting::new("env_id", id)));
+        let Recipe { name, config } = Recipe::load(recipe, &settings)?;
+        let folder = self.out.clone().map_or_else(|| claim_folder(&format!("{name}-seed{}", config.seed)), Ok)?;
+        training.create(&folder, config).inspect_err(|_| {
+            if self.out.is_none() {
+                _ = std::fs::remove_dir(&folder);
+            }
+        })
+    }
+
+    fn resume_command(&self, run: &Run) -> Result<String> {
+        let folder = std::path::absolute(run.folder())?;
+        let folder = folder.to_string_lossy();
+        let server = self.server.address().into_iter().flat_map(|address| ["--server", address]);
+        Ok(shlex::try_join(["auv-agent", "train", "--resume", &folder].into_iter().chain(server))?)
+    }
+}
+
+/// Makes the first of runs/NAME, runs/NAME-2 and so on that is not there, even if others try at the same moment.
+fn claim_folder(name: &str) -> Result<PathBuf> {
+    let context = "cannot make a folder under ./runs: choose another place with --out";
+    std::fs::create_dir_all("runs").context(context)?;
+    let mut folder = PathBuf::from(format!("runs/{name}"));
+    for attempt in 2.. {
+        match std::fs::create_dir(&folder) {
+            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
+                folder = format!("runs/{name}-{attempt}").into();
+            }
+            made => return made.map(|()| folder).context(context),
+        }
+    }
+    Ok(folder)
+}
+
+fn results(run: &Run, summary: &Summary) -> String {
+    let Summary { env_steps, updates, wall_s, best_env_steps, eval, eval_last, .. } = summary;
+    let heading = format!("mean of {} test episodes", run.config.test_episodes);
+    let mut rows = vec![vec![heading, "best policy".into(), "last policy".into()]];
+    rows.extend(eval.iter().map(|(name, &best)| {
+        vec![name.clone(), number(best), eval_last.get(name).map_or("-".into(), |&last| number(last))]
+    }));
+    format!(
+        "{}\n{env_steps} steps and {updates} updates in {wall_s:.1} s. The best policy is that of step \
+         {best_env_steps}.\nThe run is in {}\n",
+        render(&rows),
+        run.folder().display()
+    )
+}

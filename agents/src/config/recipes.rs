@@ -1,0 +1,37 @@
+//! The recipes that are built in, and users' own.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use super::{RunConfig, Setting};
+
+macro_rules! recipes {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../recipes/", $name, ".toml")))),*]
+    };
+}
+
+/// Each name with its TOML.
+pub const RECIPES: &[(&str, &str)] = recipes!["depth", "sonar", "depth-paper", "sonar-single-paper", "sonar-ten-paper"];
+
+pub struct Recipe {
+    pub name: String,
+    pub config: RunConfig,
+}
+
+impl Recipe {
+    /// Takes a built-in recipe's name, or a file's path.
+    pub fn load(name_or_path: &str, settings: &[Setting]) -> Result<Self> {
+        let path = Path::new(name_or_path);
+        let toml = match RECIPES.iter().find(|(name, _)| *name == name_or_path) {
+            Some((_, toml)) => toml.to_string(),
+            None if path.extension().is_some() || path.exists() => {
+                std::fs::read_to_string(path).with_context(|| format!("cannot read the recipe {name_or_path}"))?
+            }
+            None => bail!(auv_sim::config::unknown("recipe", name_or_path, RECIPES.iter().map(|(name, _)| *name))),
+        };
+        let config = RunConfig::resolve(&toml, settings).with_context(|| format!("recipe {name_or_path}"))?;
+        Ok(Self { name: path.file_stem().unwrap_or_default().to_string_lossy().into(), config })
+    }
+}
