@@ -1,0 +1,63 @@
+"""Turns callers' arguments into what the native pool takes. The server judges their values."""
+
+import json
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from auv_gym.errors import InvalidArgumentError
+
+
+def whole_number(name: str, value: Any, bits: int) -> int:
+    if not isinstance(value, numbers.Integral) or not 0 <= int(value) < 1 << bits:
+        raise InvalidArgumentError(f"{name}: {value!r} is not a whole number from 0 to 2**{bits} - 1")
+    return int(value)
+
+
+def seeds(seed: int | Iterable[int | None] | None, num_envs: int) -> list[int | None]:
+    """One seed gives environment i `seed + i`, as in Gymnasium."""
+    if seed is None:
+        return []
+    if not isinstance(seed, Iterable):
+        first = whole_number("seed", seed, 64)
+        return [(first + env) % 2**64 for env in range(num_envs)]
+    each = [None if one is None else whole_number("seed", one, 64) for one in seed]
+    if len(each) != num_envs:
+        raise InvalidArgumentError(f"seed: expected {num_envs} seeds, got {len(each)}")
+    return each
+
+
+def reset_mask(mask: Any, num_envs: int) -> list[bool]:
+    if mask is None:
+        return []
+    array = np.asarray(mask)
+    if array.dtype != np.bool_ or array.shape != (num_envs,):
+        raise InvalidArgumentError(f"reset_mask: expected {num_envs} bools, got {array.dtype} of shape {array.shape}")
+    if not array.any():
+        raise InvalidArgumentError("reset_mask: selects no environment")
+    return list(array.tolist())
+
+
+def time_limit(max_episode_steps: int | None) -> dict[str, int | None]:
+    """As config. Like `gymnasium.make`, it reads None as the task's own limit, and -1 as no limit."""
+    if max_episode_steps is None:
+        return {}
+    return {"max_episode_steps": None if max_episode_steps == -1 else max_episode_steps}
+
+
+def config_json(config: dict[str, Any]) -> str:
+    def member(key: str, value: Any) -> str:
+        try:
+            return f"{json.dumps(key)}:{json.dumps(value, allow_nan=False, default=_plain)}"
+        except (TypeError, ValueError) as error:
+            raise InvalidArgumentError(f'config key "{key}": {error}') from None
+
+    return "{" + ",".join(member(key, value) for key, value in config.items()) + "}"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"expected numbers, text, lists or dicts, got {type(value).__name__}")

@@ -1,0 +1,92 @@
+"""What the three kinds of environment share."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
+
+from auv_gym import _arguments, _native
+from auv_gym._window import Window
+from auv_gym.errors import InvalidArgumentError
+from auv_gym.spec import Spec, address
+
+RENDER_MODES = ["human", "rgb_array"]
+# Videos run in real time, except that a task with fewer steps a second than this is sped up.
+SLOWEST_FPS = 10
+
+_PROTOCOL_MODES = {AutoresetMode.NEXT_STEP: 0, AutoresetMode.SAME_STEP: 1, AutoresetMode.DISABLED: 2}
+
+
+class PoolOwner:
+    """Holds a pool, draws it, and is pickled as the arguments that made it."""
+
+    metadata: dict[str, Any]
+    render_mode: str | None
+    task: Spec
+    """The names and units of the spaces, and the whole config."""
+
+    _constructor_arguments: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        self = super().__new__(cls)
+        self._constructor_arguments = (args, kwargs)
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        args, kwargs = self._constructor_arguments
+        return functools.partial(type(self), *args, **kwargs), (), {"spec": getattr(self, "spec", None)}
+
+    def _open(
+        self,
+        env_id: str,
+        num_envs: int,
+        autoreset_mode: AutoresetMode,
+        server: str | None,
+        render_mode: str | None,
+        config: dict[str, Any],
+    ) -> None:
+        if render_mode is not None and render_mode not in RENDER_MODES:
+            raise InvalidArgumentError(f"render_mode: {render_mode!r} is not one of {RENDER_MODES}")
+        self._pool = _native.Pool(
+            env_id.removeprefix("auv_gym:"),
+            _arguments.whole_number("num_envs", num_envs, 32),
+            _arguments.config_json(config),
+            _PROTOCOL_MODES[autoreset_mode],
+            address(server),
+            render_mode is not None,
+        )
+        self.task = self._pool.spec
+        self.render_mode = render_mode
+        fps = max(round(1 / self.task["step_seconds"]), SLOWEST_FPS)
+        self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": fps}
+        self._window = Window(self.task["id"])
+
+    def render_state(self, env: int = 0) -> dict[str, Any]:
+        """The true state of one environment, with the fields of `Scene` in scene.proto."""
+        return self._pool.render_state(_arguments.whole_number("env", env, 32))
+
+    def snapshot(self) -> bytes:
+        """The whole state of the simulation, random streams included, for `restore`."""
+        return self._pool.snapshot()
+
+    def _frames(self) -> list[NDArray[np.uint8]]:
+        return [self._pool.frame(env) for env in range(self._pool.num_envs)]
+
+    def _show(self) -> None:
+        """In the human mode, shows the first environment."""
+        if self.render_mode == "human":
+            self._window.show(self._pool.frame(0), self.metadata["render_fps"])
+
+    def _close(self) -> None:
+        # Gymnasium 1.1 closes a vector environment when it is collected, even one whose constructor raised.
+        if hasattr(self, "_pool"):
+            self._pool.close()
+            self._window.close()
+
+
+def split_infos(infos: dict[str, Any], num_envs: int) -> list[dict[str, Any]]:
+    """A vector environment's infos as one dict of Python values for each environment."""
+    columns = {key: column.tolist() for key, column in infos.items() if not key.startswith("_")}
+    return [{key: column[env] for key, column in columns.items()} for env in range(num_envs)]

@@ -1,0 +1,38 @@
+//! `auv_gym._native`: the Rust client as Python sees it. Whatever happens at every step happens here, and
+//! `auv_gym/_native.pyi` describes it.
+
+mod arrays;
+mod error;
+mod infos;
+mod pool;
+mod source;
+mod spec;
+mod trails;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+    use pyo3::types::PyDict;
+
+    #[pymodule_export]
+    use crate::pool::Pool;
+    use crate::{error::blocking, source::Source, spec};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn list_environments<'py>(py: Python<'py>, server: &str) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        let specs = blocking(py, || Source::new(server)?.connect()?.list_environments())?;
+        specs.iter().map(|spec| spec::describe(py, spec)).collect()
+    }
+
+    #[pyfunction]
+    fn run_server(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| auv_server::cli::run(arguments))
+    }
+}

@@ -1,0 +1,50 @@
+//! Where pools live: on a server, or in this process.
+
+use std::sync::Arc;
+
+use auv_client::v1::{PlayReply, PlayRequest};
+use auv_client::{Client, Error, Options, Transport};
+use auv_server::Session;
+
+use crate::error::interrupted;
+
+pub enum Source {
+    InProcess,
+    Server(Client),
+}
+
+impl Source {
+    /// An empty address means this process.
+    pub fn new(address: &str) -> Result<Self, Error> {
+        if address.is_empty() {
+            return Ok(Self::InProcess);
+        }
+        let options = Options { interrupt: Some(Arc::new(interrupted)), ..Options::from_env() };
+        Ok(Self::Server(Client::new(address)?.with_options(options)))
+    }
+
+    pub fn connect(&self) -> Result<Box<dyn Transport>, Error> {
+        match self {
+            Self::InProcess => Ok(Box::new(InProcess::default())),
+            Self::Server(client) => client.connect(),
+        }
+    }
+}
+
+/// Hands requests straight to the server's handler, with no serialisation.
+#[derive(Default)]
+struct InProcess {
+    session: Session,
+    request: PlayRequest,
+}
+
+impl Transport for InProcess {
+    fn send(&mut self, request: PlayRequest) -> Result<(), Error> {
+        self.request = request;
+        Ok(())
+    }
+
+    fn receive(&mut self) -> Result<PlayReply, Error> {
+        Ok(self.session.handle(std::mem::take(&mut self.request)))
+    }
+}
