@@ -26,7 +26,9 @@ class Env(PoolOwner, gymnasium.Env[Observation, Any]):
 
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": SLOWEST_FPS}  # noqa: RUF012
 
-    def __init__(self, env_id: str, *, server: str | None = None, render_mode: str | None = None, **config: Any) -> None:
+    def __init__(
+        self, env_id: str, *, server: str | None = None, render_mode: str | None = None, **config: Any
+    ) -> None:
         self._open(env_id, 1, AutoresetMode.DISABLED, server, render_mode, {"max_episode_steps": None} | config)
         self.observation_space = spec.observation_space(self.task)
         self.action_space = spec.action_space(self.task)

@@ -3,11 +3,10 @@
 import argparse
 import time
 
+import auv_gym.sb3
 import gymnasium
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecNormalize
-
-import auv_gym.sb3
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--server", help="host:port (default: AUV_SERVER, or else this process)")

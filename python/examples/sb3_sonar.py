@@ -3,12 +3,11 @@
 import argparse
 import time
 
+import auv_gym.sb3
 import numpy as np
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
-
-import auv_gym.sb3
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--server", help="host:port (default: AUV_SERVER, or else this process)")

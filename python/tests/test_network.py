@@ -1,0 +1,114 @@
+import signal
+import socket
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import auv_gym
+import gymnasium
+import pytest
+from support import IDS, SERVER_COMMAND, Server, assert_same, run_script
+
+
+def started(server):
+    env = auv_gym.Env("AuvDepth-v0", server=server)
+    env.reset()
+    return env
+
+
+def test_auv_server_is_the_default_and_the_argument_wins(monkeypatch, address):
+    with Server("--max-pool-envs", "2") as small:
+        monkeypatch.setenv("AUV_SERVER", small.address)
+        with pytest.raises(auv_gym.LimitError):
+            gymnasium.make_vec("AuvDepth-v0", 3)
+        assert [gymnasium.make_vec("AuvDepth-v0", 3, server=server).num_envs for server in (address, "")] == [3, 3]
+
+
+def test_address_forms(address, tmp_path):
+    with Server(listen=f"unix:{tmp_path}/socket"):
+        for server in (address, f"http://{address}", f"unix:{tmp_path}/socket"):
+            assert [spec["id"] for spec in auv_gym.list_environments(server)] == IDS
+
+
+def test_waits_for_a_server_that_is_starting(tmp_path):
+    address = f"unix:{tmp_path}/socket"
+    with ThreadPoolExecutor() as threads:
+        connecting = threads.submit(started, address)
+        time.sleep(0.2)
+        with Server(listen=address):
+            assert connecting.result().render_state()["step"] == 0
+
+
+def test_no_server():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{reserved.getsockname()[1]}"
+        with pytest.raises(auv_gym.ServerUnreachableError, match=f"{address}.*auv-server"):
+            gymnasium.make("AuvDepth-v0", server=address)
+
+
+def test_a_killed_server_is_never_silently_replaced(own_server):
+    env = started(own_server.address)
+    own_server.process.kill()
+    own_server.process.wait()
+    with Server(listen=own_server.address):
+        for call in (lambda: env.step([0.0]), env.reset):
+            with pytest.raises(auv_gym.ServerLostError, match=own_server.address):
+                call()
+    env.close()
+
+
+def test_a_frozen_server_raises_in_time_while_other_threads_run(own_server):
+    env = started(own_server.address)
+    own_server.freeze()
+    with ThreadPoolExecutor() as threads:
+        began, turns = time.monotonic(), 0
+        stepping = threads.submit(env.step, [0.0])
+        time.sleep(1)
+        with pytest.raises(RuntimeError, match="in use by another call"):
+            env.reset()
+        while not stepping.done():
+            time.sleep(0.01)
+            turns += 1
+        assert isinstance(stepping.exception(), auv_gym.ServerLostError)
+    assert time.monotonic() - began < 15 and turns > 300
+
+
+def test_ctrl_c_interrupts_a_step_whose_late_reply_is_then_discarded(own_server):
+    env, local = started(own_server.address), started("")
+    own_server.freeze()
+    threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+    began = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        env.step([1.0])
+    assert time.monotonic() - began < 3
+    own_server.process.send_signal(signal.SIGCONT)
+    local.step([1.0])
+    assert_same(env.step([-1.0]), local.step([-1.0]))
+
+
+def test_exits_quietly_without_close(address):
+    script = """
+        import sys, threading, time, gymnasium
+        def fly():
+            envs = gymnasium.make_vec("auv_gym:AuvDepth-v0", 2, server=sys.argv[1])
+            envs.reset()
+            flying.set()
+            while True:
+                envs.step([0.0, 0.0])
+        env = gymnasium.make("auv_gym:AuvDepth-v0", server=sys.argv[1])
+        env.reset()
+        flying = threading.Event()
+        threading.Thread(target=fly, daemon=True).start()
+        flying.wait()
+    """
+    assert run_script(script, address).stderr == ""
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_the_server_command_answers_its_probe_and_stops_cleanly(own_server, stop):
+    assert subprocess.run([SERVER_COMMAND, "check", "--server", own_server.address]).returncode == 0
+    own_server.process.send_signal(stop)
+    assert own_server.process.wait(timeout=20) == 0
+    assert "Traceback" not in own_server.output()
