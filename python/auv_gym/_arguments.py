@@ -2,6 +2,7 @@
 
 import json
 import numbers
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -37,7 +38,8 @@ def reset_mask(mask: Any, num_envs: int) -> list[bool]:
         raise InvalidArgumentError(f"reset_mask: expected {num_envs} bools, got {array.dtype} of shape {array.shape}")
     if not array.any():
         raise InvalidArgumentError("reset_mask: selects no environment")
-    return list(array.tolist())
+    selected: list[bool] = array.tolist()
+    return selected
 
 
 def time_limit(max_episode_steps: int | None) -> dict[str, int | None]:
@@ -60,4 +62,6 @@ def config_json(config: dict[str, Any]) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    raise TypeError(f"expected numbers, text, lists or dicts, got {type(value).__name__}")
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    raise TypeError(f"expected numbers, text, paths, lists or dicts, got {type(value).__name__}")

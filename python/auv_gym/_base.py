@@ -1,6 +1,7 @@
 """What the three kinds of environment share."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from auv_gym import _arguments, _native
 from auv_gym._window import Window
 from auv_gym.errors import InvalidArgumentError
-from auv_gym.spec import Spec, address
+from auv_gym.spec import Spec, action_space, address, observation_space
 
 RENDER_MODES = ["human", "rgb_array"]
 # Videos run in real time, except that a task with fewer steps a second than this is sped up.
@@ -70,6 +71,21 @@ class PoolOwner:
     def snapshot(self) -> bytes:
         """The whole state of the simulation, random streams included, for `restore`."""
         return self._pool.snapshot()
+
+    def _attribute(self, name: str, envs: Sequence[int]) -> list[Any]:
+        """What each of `envs` would have under `name` if it were an `Env` of its own."""
+        if name in ("metadata", "render_mode", "spec", "task"):
+            return [getattr(self, name)] * len(envs)
+        if name in ("action_space", "observation_space"):
+            return [(action_space if name == "action_space" else observation_space)(self.task)] * len(envs)
+        if name in ("render", "render_state"):
+            return [functools.partial(self._render if name == "render" else self.render_state, env) for env in envs]
+        raise AttributeError(f"the environments have no attribute {name!r}")
+
+    def _render(self, env: int) -> NDArray[np.uint8] | None:
+        if env == 0:
+            self._show()
+        return self._pool.frame(env) if self.render_mode == "rgb_array" else None
 
     def _frames(self) -> list[NDArray[np.uint8]]:
         return [self._pool.frame(env) for env in range(self._pool.num_envs)]

@@ -54,8 +54,7 @@ class Env(PoolOwner, gymnasium.Env[Observation, Any]):
     def render(self) -> Any:
         if self.render_mode is None:
             gymnasium.logger.warn('render() needs a render mode: pass render_mode="rgb_array" to make()')
-        self._show()
-        return self._pool.frame(0) if self.render_mode == "rgb_array" else None
+        return self._render(0)
 
     def close(self) -> None:
         self._close()

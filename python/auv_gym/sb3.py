@@ -1,6 +1,5 @@
 """Many environments for Stable-Baselines3, stepped in one call."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,8 +12,6 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from auv_gym import _arguments, spec
 from auv_gym._base import PoolOwner, split_infos
-
-_SHARED_ATTRIBUTES = ("action_space", "metadata", "observation_space", "render_mode", "spec", "task")
 
 
 class VecEnv(PoolOwner, base_vec_env.VecEnv):
@@ -92,13 +89,7 @@ class VecEnv(PoolOwner, base_vec_env.VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """Knows the attributes that all environments share, and the methods `render` and `render_state`."""
-        envs = [range(self.num_envs)[env] for env in self._get_indices(indices)]
-        if attr_name in _SHARED_ATTRIBUTES:
-            return [getattr(self, attr_name)] * len(envs)
-        if attr_name in ("render", "render_state"):
-            method = self._render_one if attr_name == "render" else self.render_state
-            return [functools.partial(method, env) for env in envs]
-        raise AttributeError(f"the environments have no attribute {attr_name!r}")
+        return self._attribute(attr_name, [range(self.num_envs)[env] for env in self._get_indices(indices)])
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"cannot set {attr_name!r}: the config is fixed when the VecEnv is made")
@@ -108,8 +99,3 @@ class VecEnv(PoolOwner, base_vec_env.VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
-
-    def _render_one(self, env: int) -> NDArray[np.uint8] | None:
-        if env == 0:
-            self._show()
-        return self._pool.frame(env) if self.render_mode == "rgb_array" else None

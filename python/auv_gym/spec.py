@@ -45,7 +45,7 @@ def address(server: str | None) -> str:
     return os.environ.get("AUV_SERVER", "") if server is None else server
 
 
-def observation_space(spec: Spec) -> spaces.Box:
+def observation_space(spec: Spec) -> spaces.Space[Any]:
     return _box(spec["observations"])
 
 
@@ -53,6 +53,6 @@ def action_space(spec: Spec) -> spaces.Space[Any]:
     return spaces.Discrete(len(spec["choices"])) if spec["choices"] else _box(spec["actions"])
 
 
-def _box(components: list[Component]) -> spaces.Box:
+def _box(components: list[Component]) -> spaces.Space[Any]:
     low, high = np.array([(component["low"], component["high"]) for component in components], np.float32).T
     return spaces.Box(low, high)

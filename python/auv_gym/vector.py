@@ -90,5 +90,13 @@ class VectorEnv(PoolOwner, gymnasium.vector.VectorEnv[Observations, Any, NDArray
         self._show()
         return tuple(self._frames()) if self.render_mode == "rgb_array" else None
 
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Knows the attributes that all environments share, and the methods `render` and `render_state`."""
+        values = self._attribute(name, range(self.num_envs))
+        return tuple(value(*args, **kwargs) if callable(value) else value for value in values)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
     def close_extras(self, **kwargs: Any) -> None:
         self._close()

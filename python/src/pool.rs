@@ -73,7 +73,8 @@ impl Pool {
         Ok(Self {
             source,
             env_id,
-            options,
+            // Resolved, so that a twin is the same even if a file that the config named has changed.
+            options: PoolOptions { config: spec.resolved_config(), ..options },
             keys: InfoKeys::new(py, spec),
             num_envs: pool.num_envs(),
             observation_size: spec.observations().len(),

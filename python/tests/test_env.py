@@ -1,5 +1,6 @@
 import copy
 import pickle
+from pathlib import Path
 
 import auv_gym
 import gymnasium
@@ -112,6 +113,10 @@ def test_config_takes_numpy_values_and_shapes_the_spaces():
     env = auv_gym.Env("AuvSonar-v0", beams=np.int64(11), turns_deg=(-5, 5), obstacles=np.array([[9.0, 8.0, 2.0]]))
     assert (env.observation_space.shape, env.action_space.n) == ((12,), 2)
     assert env.task["config"]["obstacles"] == [[9, 8, 2]]
+
+
+def test_a_path_in_the_config_is_passed_on_as_text():
+    assert auv_gym.Env("AuvDepth-v0", observation=Path("paper")).task["config"]["observation"] == "paper"
 
 
 def test_copies_are_rebuilt_from_the_arguments(server):

@@ -40,6 +40,19 @@ def test_the_trail_is_whole_however_seldom_it_is_drawn(env_id, action, drawn_eve
     assert_same(seldom.render(), first)
 
 
+@pytest.mark.parametrize("env_id", IDS)
+def test_a_late_first_frame_is_the_frame_of_a_watched_episode(env_id):
+    watched, late = (gymnasium.make(env_id, render_mode="rgb_array") for _ in range(2))
+    watched.reset(seed=0), late.reset(seed=0)
+    watched.action_space.seed(0)
+    first = watched.render()
+    for _ in range(5):
+        action = watched.action_space.sample()
+        watched.step(action), late.step(action)
+    assert_same(late.render(), watched.render())
+    assert (late.render() != first).any()
+
+
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 @pytest.mark.parametrize("size", [1, 2])
 def test_vector_frames_match_sync_vector_env_across_episodes(mode, size):
@@ -60,10 +73,11 @@ def test_record_video(env_id, tmp_path):
         for _ in range(5):
             recorder.step(env.action_space.sample())
         last = env.render()
+    fps = env.metadata["render_fps"]
     (path,) = tmp_path.glob("videos/*.mp4")
     with moviepy.VideoFileClip(path) as video:
-        assert (video.fps, video.duration) == (10, pytest.approx(0.6))
-        assert np.abs(video.get_frame(0.5).astype(int) - last).mean() < 5
+        assert (video.fps, video.duration) == (fps, pytest.approx(6 / fps, abs=0.01))
+        assert np.abs(video.get_frame(5 / fps).astype(int) - last).mean() < 5
 
 
 def test_the_window_shows_each_step_and_outlives_another_environment():

@@ -90,3 +90,12 @@ def test_a_reply_over_grpcs_usual_limit_arrives(address):
     expected = here.reset(seed=0)
     assert expected[0].nbytes > 4 << 20
     assert_same(there.reset(seed=0), expected)
+
+
+def test_call_and_get_attr_match_sync_vector_env():
+    ours, theirs = (gymnasium.make_vec("AuvSonar-v0", 2, mode) for mode in ("vector_entry_point", "sync"))
+    ours.reset(seed=0), theirs.reset(seed=0)
+    assert ours.call("render_state") == theirs.call("render_state")
+    assert ours.get_attr("action_space") == theirs.get_attr("action_space")
+    with pytest.raises(AttributeError, match="speed"):
+        ours.get_attr("speed")

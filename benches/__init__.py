@@ -1,0 +1,1 @@
+"""Side-by-side benchmarks. Run each as a module, at the root of the repository."""
