@@ -3,7 +3,7 @@
 use auv_client::v1::{EnvironmentSpec, InfoColumn};
 use numpy::{Element, PyArray1};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{IntoPyDict, PyDict, PyString};
 
 /// The keys as Python strings, made once: each with the `_key` that names its mask.
 pub struct InfoKeys(Vec<[Py<PyString>; 2]>);
@@ -24,6 +24,28 @@ impl InfoKeys {
             }
         }
         Ok(infos)
+    }
+
+    /// Like `row`, from a `blank` that has every key and only false flags. A copy is faster than a key at a time.
+    pub fn row_over<'py>(
+        &self,
+        blank: &Bound<'py, PyDict>,
+        columns: &[InfoColumn],
+        row: usize,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let infos = blank.copy()?;
+        for ([key, _], column) in self.0.iter().zip(columns) {
+            match column.flags.get(row) {
+                Some(false) => {}
+                Some(true) => infos.set_item(key, true)?,
+                None => infos.set_item(key, column.values[row])?,
+            }
+        }
+        Ok(infos)
+    }
+
+    pub fn blank<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        self.0.iter().map(|[key, _]| (key, false)).into_py_dict(py)
     }
 
     /// A vector environment's infos. `columns` have one row for each true in `mask`, and the rest become zeros.

@@ -144,16 +144,19 @@ impl Pool {
     ) -> PyResult<Sb3Step<'py>> {
         let reply = self.step(py, numbers("actions", actions, &[self.num_envs, self.action_size])?)?;
         let (ended, infos) = (ended(&reply), PyList::empty(py));
+        let (blank, time_limit) = (self.keys.blank(py)?, intern!(py, "TimeLimit.truncated"));
+        blank.set_item(time_limit, false)?;
         let mut last_observations = reply.final_observations.chunks(self.observation_size).enumerate();
         for (env, &has_ended) in ended.iter().enumerate() {
-            let mut info = self.keys.row(py, &reply.infos, env)?;
             if has_ended && let Some((row, observation)) = last_observations.next() {
-                reset_infos.set_item(env, info)?;
-                info = self.keys.row(py, &reply.final_infos, row)?;
+                reset_infos.set_item(env, self.keys.row(py, &reply.infos, env)?)?;
+                let info = self.keys.row(py, &reply.final_infos, row)?;
+                info.set_item(time_limit, !reply.terminated[env])?;
                 info.set_item(intern!(py, "terminal_observation"), PyArray1::from_slice(py, observation))?;
+                infos.append(info)?;
+            } else {
+                infos.append(self.keys.row_over(&blank, &reply.infos, env)?)?;
             }
-            info.set_item(intern!(py, "TimeLimit.truncated"), reply.truncated[env] && !reply.terminated[env])?;
-            infos.append(info)?;
         }
         let rewards = PyArray1::from_iter(py, reply.rewards.iter().map(|&reward| reward as f32));
         Ok((matrix(py, reply.observations, self.num_envs), rewards, PyArray1::from_vec(py, ended), infos))
