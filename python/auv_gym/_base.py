@@ -50,7 +50,8 @@ class PoolOwner:
     ) -> None:
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise InvalidArgumentError(f"render_mode: {render_mode!r} is not one of {RENDER_MODES}")
-        self._pool = _native.Pool(
+        self._make_pool = functools.partial(
+            _native.Pool,
             env_id.removeprefix("auv_gym:"),
             _arguments.whole_number("num_envs", num_envs, 32),
             _arguments.config_json(config),
@@ -58,6 +59,7 @@ class PoolOwner:
             address(server),
             render_mode is not None,
         )
+        self._pool = self._make_pool()
         self.task = self._pool.spec
         self.render_mode = render_mode
         fps = max(round(1 / self.task["step_seconds"]), SLOWEST_FPS)

@@ -1,5 +1,6 @@
 """The window of the human render mode."""
 
+import os
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +28,9 @@ class Window:
         screen = pygame.display.get_surface()
         if screen is None or screen.get_size() != size:
             pygame.display.init()
+            if pygame.display.get_driver() in ("x11", "offscreen"):
+                # These can do without OpenGL, whose LLVM crashes PyTorch's own copy when an optimiser is made later.
+                os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
             pygame.display.set_caption(self._title)
             screen = pygame.display.set_mode(size)
         screen.blit(pygame.image.frombuffer(frame.data, size, "RGB"), (0, 0))

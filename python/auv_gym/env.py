@@ -32,13 +32,19 @@ class Env(PoolOwner, gymnasium.Env[Observation, Any]):
         self._open(env_id, 1, AutoresetMode.DISABLED, server, render_mode, {"max_episode_steps": None} | config)
         self.observation_space = spec.observation_space(self.task)
         self.action_space = spec.action_space(self.task)
+        self._is_closed = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """The option "start_state" is laid out as `task["start_state"]`. Other options are ignored."""
         seed = None if seed is None else _arguments.whole_number("seed", seed, 64)
-        started = self._pool.reset([seed], [], (options or {}).get("start_state"))
+        pool_seed = seed
+        if self._is_closed:
+            # Gymnasium's own environments can be reset after close(), and Stable-Baselines3's checker relies on it.
+            self._pool, self._is_closed = self._make_pool(), False
+            pool_seed = int(self.np_random.integers(2**63)) if seed is None else seed
+        started = self._pool.reset([pool_seed], [], (options or {}).get("start_state"))
         super().reset(seed=seed)
         return self._first(*started)
 
@@ -57,7 +63,9 @@ class Env(PoolOwner, gymnasium.Env[Observation, Any]):
         return self._render(0)
 
     def close(self) -> None:
+        """Frees the simulation and its connection. Only `reset` works afterwards, by making them anew."""
         self._close()
+        self._is_closed = True
 
     def _first(self, observations: Observation, infos: dict[str, Any]) -> tuple[Observation, dict[str, Any]]:
         self._show()

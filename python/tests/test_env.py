@@ -69,6 +69,17 @@ def test_seeding():
             maps(seed)
 
 
+def test_a_reset_reopens_a_closed_environment_and_keeps_it_repeatable(server):
+    def next_map(seed):
+        env = auv_gym.Env("AuvSonar-v0", server=server)
+        env.reset(seed=seed)
+        env.close()
+        env.reset()
+        return env.render_state()["obstacles"]
+
+    assert next_map(0) == next_map(0) != next_map(1)
+
+
 @pytest.mark.parametrize(
     ("env_id", "forms"),
     [

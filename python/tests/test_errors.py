@@ -74,4 +74,4 @@ def test_calls_out_of_order(server):
     env.close()
     env.close()
     with pytest.raises(auv_gym.ClosedError):
-        env.reset()
+        env.step(2)

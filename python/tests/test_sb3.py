@@ -63,8 +63,15 @@ def test_attributes_and_methods():
         envs.set_attr("speed", 2.0)
 
 
-def test_the_module_needs_no_import_of_its_own():
-    assert run_script("import auv_gym; print(auv_gym.sb3.VecEnv('AuvSonar-v0', num_envs=64).num_envs)").stdout == "64\n"
+def test_a_learner_can_be_made_after_a_window_was_shown():
+    script = """
+        import auv_gym
+        auv_gym.Env("AuvSonar-v0", render_mode="human").reset()
+        envs = auv_gym.sb3.VecEnv("AuvSonar-v0", num_envs=64)
+        from stable_baselines3 import PPO
+        print(PPO("MlpPolicy", envs, device="cpu").n_envs)
+    """
+    assert run_script(script).stdout.endswith("64\n")
 
 
 @pytest.mark.parametrize("native", [True, False])
