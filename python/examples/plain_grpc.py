@@ -28,7 +28,7 @@ with grpc.insecure_channel(args.server) as channel:
     while not truncated:
         # Ask for a pitch that leads to the target, and move the stern plane to get it.
         height, pitch, _, _, pitch_rate, _ = observation
-        wanted_pitch = max(-0.5, min(0.5, -0.3 * height))
+        wanted_pitch = max(-0.5, min(0.5, -0.4 * height))
         fin = 6.0 * (pitch - wanted_pitch) + 4.0 * pitch_rate
         step = gym.Step(gym_pb2.StepRequest(pool_id=pool_id, actions=[fin]))
         observation, truncated = step.observations, step.truncated[0]
