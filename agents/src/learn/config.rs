@@ -11,6 +11,7 @@ pub(super) const MAX_HIDDEN_LAYERS: usize = 16;
 const WIDTH: RangeInclusive<usize> = 1..=4096;
 const BATCH: RangeInclusive<usize> = 1..=16_384;
 const MAX_REPLAY: usize = 100_000_000;
+const N_STEP: RangeInclusive<usize> = 1..=100;
 const SHARE: RangeInclusive<f64> = 0.0..=1.0;
 const POSITIVE_SHARE: RangeInclusive<f64> = 1e-9..=1.0;
 const SCALE: RangeInclusive<f64> = 1e-9..=1e9;
@@ -56,6 +57,7 @@ pub struct DdpgConfig {
     /// What is left of both rates at the run's end.
     pub final_rate_fraction: f64,
     pub gamma: f64,
+    pub n_step: usize,
     pub tau: f64,
     pub batch_size: usize,
     pub replay_capacity: usize,
@@ -87,6 +89,7 @@ impl Default for DdpgConfig {
             critic_rate: 1e-3,
             final_rate_fraction: 1.0,
             gamma: 0.98,
+            n_step: 1,
             tau: 0.005,
             batch_size: 64,
             replay_capacity: 100_000,
@@ -181,6 +184,7 @@ impl DdpgConfig {
         check.range("critic_rate", self.critic_rate, POSITIVE_SHARE);
         check.range("final_rate_fraction", self.final_rate_fraction, SHARE);
         check.range("gamma", self.gamma, SHARE);
+        check.range("n_step", self.n_step, N_STEP);
         check.range("tau", self.tau, POSITIVE_SHARE);
         check.memory(self.batch_size, self.replay_capacity);
         check.range("reward_scale", self.reward_scale, SCALE);
@@ -208,7 +212,7 @@ impl DqnConfig {
         check.range("epsilon_start", self.epsilon_start, SHARE);
         check.range("epsilon_end", self.epsilon_end, SHARE);
         check.range("epsilon_decay_updates", self.epsilon_decay_updates, PERIOD);
-        check.range("n_step", self.n_step, 1..=100);
+        check.range("n_step", self.n_step, N_STEP);
         check.range("surprise_strata", self.surprise_strata, 1..=256);
         check.range("priority_alpha", self.priority_alpha, SHARE);
         check.range("priority_beta", self.priority_beta, SHARE);

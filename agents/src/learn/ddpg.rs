@@ -78,7 +78,7 @@ impl<N: DdpgSteps> Ddpg<N> {
         Ok(Self {
             actor: network(state_size, &config.actor_hidden, action_size),
             critics: (0..critic_count).map(|_| network(state_size + action_size, &config.critic_hidden, 1)).collect(),
-            experience: Experience::new(problem, config.gamma, config.reward_scale, 1),
+            experience: Experience::new(problem, config.gamma, config.reward_scale, config.n_step),
             replay,
             noise: Noise::new(config, problem.num_envs, action_size),
             explore_rng,

@@ -1,0 +1,103 @@
+//! What the trainer hands to a learner, and how configs are put together.
+
+use std::sync::Mutex;
+
+use auv_agent::config::{RECIPES, Recipe, RunConfig, Setting, to_toml};
+use auv_agent::learn::{self, LearnError, Learner, Policy, Tensors, Transition};
+use auv_agent::link::connect;
+use auv_agent::train::Training;
+use serde_json::json;
+
+fn recipe(name: &str, settings: &[&str]) -> RunConfig {
+    let settings: Vec<Setting> = settings.iter().map(|setting| setting.parse().unwrap()).collect();
+    Recipe::load(name, &settings).unwrap().config
+}
+
+struct Seen {
+    env: usize,
+    observation: Vec<f32>,
+    next_observation: Vec<f32>,
+    ending: (bool, bool),
+}
+
+static SEEN: Mutex<Vec<Seen>> = Mutex::new(Vec::new());
+
+struct Spy(Box<dyn Learner>);
+
+impl Learner for Spy {
+    fn remember(&mut self, env: usize, step: Transition<'_>) {
+        let (observation, next_observation) = (step.observation.to_vec(), step.next_observation.to_vec());
+        SEEN.lock().unwrap().push(Seen { env, observation, next_observation, ending: (step.terminated, step.truncated) });
+    }
+
+    fn explore(&mut self, observations: &[f32], actions: &mut [f64]) {
+        self.0.explore(observations, actions);
+    }
+
+    fn update(&mut self) -> Result<(), LearnError> {
+        self.0.update()
+    }
+
+    fn updates(&self) -> u64 {
+        self.0.updates()
+    }
+
+    fn take_metrics(&mut self) -> Vec<(&'static str, f64)> {
+        self.0.take_metrics()
+    }
+
+    fn policy(&self) -> Policy {
+        self.0.policy()
+    }
+
+    fn save(&self) -> Tensors {
+        self.0.save()
+    }
+
+    fn load(&mut self, state: &Tensors) -> Result<(), LearnError> {
+        self.0.load(state)
+    }
+}
+
+#[test]
+fn a_learner_gets_each_episodes_true_last_observation_and_no_reset_step() {
+    let settings = ["steps=45", "num_envs=3", "env.max_episode_steps=5", "env.observation=paper", "env.start_noise=1"];
+    let mut training = Training::new(connect(None).unwrap());
+    training.build_learner = |algorithm, problem, seed, backend| {
+        Ok(Box::new(Spy(learn::build(algorithm, problem, seed, backend)?)))
+    };
+    let folder = tempfile::tempdir().unwrap();
+    training.complete(&training.create(folder.path(), recipe("depth", &settings)).unwrap()).unwrap();
+
+    let seen = SEEN.lock().unwrap();
+    assert_eq!(seen.len(), 45);
+    for env in 0..3 {
+        let steps: Vec<_> = seen.iter().filter(|step| step.env == env).collect();
+        for episode in steps.chunks(5) {
+            // The first component is the distance flown, and the second the depth, which differs between environments.
+            assert_eq!(episode[0].observation[0], 0.0);
+            assert!(episode.windows(2).all(|pair| pair[0].next_observation == pair[1].observation));
+            assert!(episode.iter().all(|step| step.next_observation[0] > step.observation[0]));
+            assert!(episode.iter().all(|step| (step.next_observation[1] - step.observation[1]).abs() < 0.05));
+            assert!(episode.iter().map(|step| step.ending).eq([0, 0, 0, 0, 1].map(|last| (false, last == 1))));
+        }
+    }
+}
+
+#[test]
+fn storing_a_config_does_not_change_it() {
+    for (name, _) in RECIPES {
+        let config = recipe(name, &["training_env.max_episode_steps=null", "env.a.b=[1, 2.5]", "seed=9007199254740993"]);
+        assert_eq!(RunConfig::resolve(&to_toml(&config.keys()).unwrap(), &[]).unwrap(), config);
+    }
+}
+
+#[test]
+fn an_environment_key_that_the_user_sets_holds_in_training_and_validation_too() {
+    let config = recipe("depth", &["validation.env.band=0.3", "env.target_depth=50", "env.band=0.2", "steps=2e4"]);
+    for environment in [config.test_env(), config.training_env(), config.validation_env()] {
+        assert_eq!(environment.config["target_depth"], json!(50));
+    }
+    assert_eq!(config.validation_env().config["band"], json!(0.3));
+    assert_eq!(config.steps, 20_000);
+}

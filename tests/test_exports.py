@@ -1,0 +1,44 @@
+"""Real onnxruntime and real TensorBoard read what the agent writes."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from agent import agent, rows, short
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+RECIPES = re.search(r"or one of: (.*)", agent("train", "--help"))[1].split(", ")
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_onnxruntime_acts_as_the_agent_does(tmp_path, recipe):
+    run, model, steps = tmp_path / "run", tmp_path / "policy.onnx", tmp_path / "steps.csv"
+    brief = ["steps=12000", "test_episodes=1", "validation.episodes=1", "validation.period_steps=12000"]
+    agent("train", recipe, *(f"--set={setting}" for setting in brief), "--out", run)
+    agent("export", run, "--onnx", model)
+    agent("eval", run, "--episodes", 4, "--csv", steps)
+    onnx.checker.check_model(model, full_check=True)
+
+    table = rows(steps)
+    pairs = [(before, after) for before, after in pairwise(table) if after["step"] != "0"]
+    seen = np.array([[row[name] for name in row if name.startswith("obs_")] for row, _ in pairs], np.float32)
+    taken = np.array([[row[name] for name in row if name.startswith("action")] for _, row in pairs], np.float64)
+    (actions,) = onnxruntime.InferenceSession(model).run(["action"], {"obs": seen})
+    if "action" in table[0]:
+        np.testing.assert_array_equal(actions, taken[:, 0].astype(np.int64), strict=True)
+    else:
+        assert actions.dtype == np.float32 and actions.shape == taken.shape
+        np.testing.assert_allclose(actions, taken, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(("recipe", "loss"), [("depth", "critic_loss"), ("sonar", "loss")])
+def test_tensorboard_reads_the_events(tmp_path, recipe, loss):
+    agent("train", *short(recipe), "--out", tmp_path)
+    events = EventAccumulator(str(tmp_path)).Reload()
+    assert {f"training/{loss}", "training/return"} <= set(events.Tags()["scalars"])
+    for metric in ("return", "success_rate"):
+        logged = [(int(row["env_steps"]), np.float32(row[metric])) for row in rows(tmp_path / "validation.csv")]
+        assert [(point.step, point.value) for point in events.Scalars(f"validation/{metric}")] == logged

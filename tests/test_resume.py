@@ -1,0 +1,156 @@
+import os
+import random
+import resource
+import shlex
+import shutil
+import signal
+import time
+
+import pytest
+from agent import agent, contents, finish, refusal, result, server, short, start, wait_for
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+CHECKPOINT = "checkpoint.safetensors"
+CONFIGS = {
+    "depth": short("depth", steps=30_000, validation__period_steps=3000, ddpg__replay_capacity=20_000),
+    "sonar": short(
+        "sonar",
+        steps=40_000,
+        validation__period_steps=4000,
+        dqn__hidden=[32],
+        dqn__replay="proportional",
+        dqn__n_step=3,
+    ),
+}
+
+
+def outcome(run):
+    events = EventAccumulator(str(run), size_guidance={"scalars": 0}).Reload()
+    scalars = {tag: [(point.step, point.value) for point in events.Scalars(tag)] for tag in events.Tags()["scalars"]}
+    return {**result(run), "scalars": scalars}
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    for recipe, arguments in CONFIGS.items():
+        agent("train", *arguments, "--out", folder / recipe)
+    return {recipe: outcome(folder / recipe) for recipe in CONFIGS}
+
+
+def started(run, *arguments, recipe="depth"):
+    """A run that has validated a policy, and has most of its steps before it."""
+    process = start("train", *CONFIGS[recipe], "--out", run, *arguments)
+    wait_for((run / "policy.safetensors").exists)
+    return process
+
+
+@pytest.fixture(scope="module")
+def stopped_once(tmp_path_factory):
+    run = tmp_path_factory.mktemp("stopped")
+    process = started(run)
+    process.terminate()
+    finish(process, 130)
+    return run
+
+
+@pytest.fixture
+def stopped(stopped_once, tmp_path):
+    return shutil.copytree(stopped_once, tmp_path / "run")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_takes_a_checkpoint_and_prints_the_command_that_resumes(tmp_path, unbroken, stop):
+    run = tmp_path / "a run; $(of) 'mine'"
+    process = started(run)
+    process.send_signal(stop)
+    command = finish(process, 130)[1].split("To continue the run: ")[1].splitlines()[0]
+    assert "Continuing from the checkpoint" in finish(start(*shlex.split(command)[1:]))[1]
+    assert outcome(run) == unbroken["depth"]
+
+
+def wait_for_a_write(run, process):
+    def stamps():
+        with os.scandir(run) as entries:
+            return {(entry.name, entry.inode()) for entry in entries if entry.name.startswith(CHECKPOINT)}
+
+    before = stamps()
+    while stamps() == before:
+        assert process.poll() is None
+
+
+@pytest.mark.parametrize("recipe", CONFIGS)
+def test_twenty_kills_change_nothing(tmp_path, unbroken, recipe):
+    rng = random.Random(1)
+    process = started(tmp_path, "--set=checkpoint_seconds=0.01", recipe=recipe)
+    for kill in range(20):
+        if kill % 2:
+            time.sleep(rng.uniform(0, 0.04))
+        else:
+            wait_for_a_write(tmp_path, process)
+        process.kill()
+        finish(process, -signal.SIGKILL)
+        process = start("train", "--resume", tmp_path)
+    finish(process)
+    assert outcome(tmp_path) == unbroken[recipe]
+
+
+def test_a_write_that_fails_loses_nothing(stopped, unbroken):
+    before = (stopped / CHECKPOINT).read_bytes()
+    config = stopped / "config.toml"
+    config.write_text(config.read_text().replace("checkpoint_seconds = 30.0", "checkpoint_seconds = 0.02"))
+
+    def leave_no_room():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) // 2, len(before) // 2))
+
+    assert f"cannot write {stopped / CHECKPOINT}" in refusal("train", "--resume", stopped, preexec_fn=leave_no_room)
+    assert (stopped / CHECKPOINT).read_bytes() == before
+    assert not list(stopped.glob("*.partial"))
+    agent("train", "--resume", stopped)
+    assert outcome(stopped) == unbroken["depth"]
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "cause"),
+    [
+        (CHECKPOINT, lambda data: data[:-100], "not a whole safetensors file"),
+        (CHECKPOINT, lambda data: data[:20_000] + bytes([data[20_000] ^ 1]) + data[20_001:], "checksum"),
+        (CHECKPOINT, lambda data: data.replace(b'"auv_format":"1"', b'"auv_format":"9"', 1), "use a newer release"),
+        ("config.toml", lambda data: data.replace(b"format = 1", b"format = 9\nnovelty = 1"), "use a newer release"),
+        ("config.toml", lambda data: data.replace(b"seed = 1", b"seed = 2"), '"seed" in config.toml has changed'),
+        ("validation.csv", lambda data: data[:10], "shorter than when the checkpoint was taken"),
+    ],
+)
+def test_a_damaged_or_newer_file_is_refused_and_left_alone(stopped, name, damage, cause):
+    (stopped / name).write_bytes(damage((stopped / name).read_bytes()))
+    before = contents(stopped)
+    message = refusal("train", "--resume", stopped)
+    assert cause in message and name in message
+    assert contents(stopped) == before
+
+
+def test_two_processes_cannot_train_one_run(tmp_path):
+    process = started(tmp_path, "--set=steps=100000000")
+    message = refusal("train", "--resume", tmp_path)
+    process.kill()
+    finish(process, -signal.SIGKILL)
+    assert "another process is training" in message
+
+
+def test_training_outlives_a_restart_of_its_server(tmp_path, unbroken):
+    run = tmp_path / "run"
+    with server() as first:
+        process = started(run, "--server", first.address, "--set=checkpoint_seconds=0.05")
+    with server(first.address):
+        assert "lost the server" in finish(process)[1]
+    assert outcome(run) == unbroken["depth"]
+
+
+def test_a_server_that_stays_away_ends_the_run_with_the_command_that_resumes(tmp_path, unbroken):
+    with server() as gone:
+        process = started(tmp_path, "--server", gone.address, "--wait-for-server", 1)
+    message = finish(process, 1)[1]
+    assert "stayed away" in message and f"auv-agent train --resume {tmp_path} --server {gone.address}" in message
+    agent("train", "--resume", tmp_path)
+    assert outcome(tmp_path) == unbroken["depth"]
