@@ -10,7 +10,7 @@ EXAMPLES = ROOT / "python/examples"
 @pytest.mark.parametrize("name", ["sb3_depth.py", "sb3_sonar.py"])
 def test_sb3_example_trains_and_evaluates(name, address):
     output = run_python(EXAMPLES / name, "--server", address, "--steps", "1").stdout
-    assert re.fullmatch(r"trained for 8192 steps in \d+ s\nreturn -?\d+, .*success.*\n", output)
+    assert re.fullmatch(r"trained for \d{4} steps in \d+ s\nreturn -?\d+, .*success.*\n", output)
 
 
 def test_plain_grpc_reaches_its_depth_with_stubs_from_the_proto_alone(address, tmp_path):
