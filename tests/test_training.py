@@ -2,9 +2,9 @@ import json
 import os
 import pty
 import socket
-import tomllib
 
 import pytest
+import tomllib
 from agent import ENVIRONMENT, agent, contents, finish, refusal, result, rows, server, short, start, summary
 
 DEPTH_METRICS = {"return", "success_rate", "settling_s", "overshoot_m", "steady_rms_m", "fin_travel"}
