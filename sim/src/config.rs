@@ -3,10 +3,11 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use crate::Error;
+use crate::random::{Rng, uniform};
 
 pub type Config = Map<String, Value>;
 
@@ -69,4 +70,92 @@ pub(crate) fn interval_within(key: &str, [low, high]: [f64; 2], range: RangeIncl
         return Err(invalid(key, format!("the low end, {low}, is above the high end, {high}")));
     }
     Ok(())
+}
+
+pub(crate) fn within_count(key: &str, count: usize, range: RangeInclusive<usize>) -> Result<(), Error> {
+    if range.contains(&count) {
+        return Ok(());
+    }
+    Err(invalid(key, format!("has {count} entries, and must have {} to {}", range.start(), range.end())))
+}
+
+/// A number, or an interval to draw one from at each reset.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a number, or [low, high] to draw one at each reset")]
+pub(crate) enum Drawn {
+    Fixed(f64),
+    Between([f64; 2]),
+}
+
+impl Drawn {
+    pub fn interval(self) -> [f64; 2] {
+        match self {
+            Self::Fixed(value) => [value; 2],
+            Self::Between(interval) => interval,
+        }
+    }
+
+    pub fn is(self, value: f64) -> bool {
+        self.interval() == [value; 2]
+    }
+
+    pub fn check(self, key: &str, range: RangeInclusive<f64>) -> Result<(), Error> {
+        interval_within(key, self.interval(), range)
+    }
+
+    pub fn draw(self, rng: &mut Rng) -> f64 {
+        uniform(rng, self.interval())
+    }
+}
+
+/// Hands each part of an environment its own keys. A value is the user's, or else the id's preset, or else the part's
+/// default. A key that no part asks for is unknown.
+pub(crate) struct Keys<'a> {
+    preset: Config,
+    overrides: &'a Config,
+    resolved: Config,
+}
+
+impl<'a> Keys<'a> {
+    pub fn new(preset: Value, overrides: &'a Config) -> Self {
+        Self { preset: table(preset), overrides, resolved: Config::new() }
+    }
+
+    pub fn read<C: Serialize + DeserializeOwned>(&mut self, defaults: C) -> Result<C, Error> {
+        let mut own = table(defaults);
+        for (key, value) in &mut own {
+            if let Some(chosen) = self.overrides.get(key).or(self.preset.get(key)) {
+                *value = chosen.clone();
+            }
+        }
+        let config = parse(&own)?;
+        // Written out again, so that two ways to spell one config compare equal.
+        self.resolved.extend(table(&config));
+        Ok(config)
+    }
+
+    /// The preset's and the user's value of a key that its part reads by itself, and then passes to `resolve`.
+    pub fn raw(&self, key: &str) -> (Option<&Value>, Option<&'a Value>) {
+        (self.preset.get(key), self.overrides.get(key))
+    }
+
+    pub fn resolve(&mut self, key: &str, value: impl Serialize) {
+        self.resolved.insert(key.into(), serde_json::to_value(value).expect("a config is plain data"));
+    }
+
+    /// Every key with its value.
+    pub fn finish(self) -> Result<Config, Error> {
+        debug_assert!(self.preset.keys().all(|key| self.resolved.contains_key(key)));
+        match self.overrides.keys().find(|key| !self.resolved.contains_key(*key)) {
+            Some(key) => Err(Error::Invalid(unknown("config key", key, self.resolved.keys().map(String::as_str)))),
+            None => Ok(self.resolved),
+        }
+    }
+}
+
+pub(crate) fn table(fields: impl Serialize) -> Config {
+    match serde_json::to_value(fields) {
+        Ok(Value::Object(keys)) => keys,
+        _ => unreachable!("a config is a struct of plain data"),
+    }
 }

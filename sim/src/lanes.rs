@@ -1,8 +1,9 @@
-//! Eight environments side by side, and the functions of angles that the SIMD library lacks.
+//! Eight environments side by side, and the functions that the SIMD library lacks.
 //!
 //! Everything here is inlined into the caller, which is compiled once for each instruction set.
 
-use std::f64::consts::{FRAC_1_PI, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2, TAU};
+use std::f64::consts::{FRAC_1_PI, FRAC_PI_2, FRAC_PI_4, LN_2, LOG2_E, PI, SQRT_2, TAU};
+use std::ops::Mul;
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
@@ -11,6 +12,7 @@ pub const LANES: usize = 8;
 
 /// One quantity of eight environments, in registers.
 pub type Lanes<S> = fearless_simd::f64x8<S>;
+pub type Bits<S> = fearless_simd::u64x8<S>;
 pub type Mask<S> = fearless_simd::mask64x8<S>;
 
 /// One quantity of eight environments, in memory.
@@ -19,6 +21,11 @@ pub type Mask<S> = fearless_simd::mask64x8<S>;
 pub struct Row(pub [f64; LANES]);
 
 impl Row {
+    #[inline(always)]
+    pub const fn splat(value: f64) -> Self {
+        Self([value; LANES])
+    }
+
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S) -> Lanes<S> {
         Lanes::load_array(simd, self.0)
@@ -34,6 +41,60 @@ impl Row {
     pub fn store_flags<S: Simd>(&mut self, simd: S, mask: Mask<S>) {
         self.store(mask.select(splat(simd, 1.0), splat(simd, 0.0)));
     }
+}
+
+impl<S: Simd> Mul<Row> for Lanes<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, row: Row) -> Self {
+        self * row.load(self.simd)
+    }
+}
+
+#[inline(always)]
+pub fn load<S: Simd, const N: usize>(simd: S, rows: &[Row; N]) -> [Lanes<S>; N] {
+    let mut values = [splat(simd, 0.0); N];
+    for i in 0..N {
+        values[i] = rows[i].load(simd);
+    }
+    values
+}
+
+/// Stores as many values as there are rows.
+#[inline(always)]
+pub fn store<S: Simd, const N: usize>(rows: &mut [Row], values: [Lanes<S>; N]) {
+    for (row, lanes) in rows.iter_mut().zip(values) {
+        row.store(lanes);
+    }
+}
+
+pub fn set_lane(rows: &mut [Row], lane: usize, values: impl IntoIterator<Item = f64>) {
+    for (row, value) in rows.iter_mut().zip(values) {
+        row.0[lane] = value;
+    }
+}
+
+pub fn clear_lane(rows: &mut [Row], lane: usize) {
+    set_lane(rows, lane, std::iter::repeat(0.0));
+}
+
+/// How many rows a struct of rows takes.
+pub const fn rows_in<T>() -> usize {
+    size_of::<T>() / size_of::<Row>()
+}
+
+/// The first rows as a struct, and the rest.
+#[inline(always)]
+pub fn split<T: Pod>(rows: &[Row]) -> (&T, &[Row]) {
+    let (first, rest) = rows.split_at(rows_in::<T>());
+    (&bytemuck::cast_slice(first)[0], rest)
+}
+
+#[inline(always)]
+pub fn split_mut<T: Pod>(rows: &mut [Row]) -> (&mut T, &mut [Row]) {
+    let (first, rest) = rows.split_at_mut(rows_in::<T>());
+    (&mut bytemuck::cast_slice_mut(first)[0], rest)
 }
 
 #[inline(always)]
@@ -66,6 +127,16 @@ const ARCTANGENT: [f64; 14] = {
     let mut k = 0;
     while k < series.len() {
         series[k] = (if k % 2 == 0 { 1.0 } else { -1.0 }) / (2 * k + 1) as f64;
+        k += 1;
+    }
+    series
+};
+
+const EXPONENTIAL: [f64; 14] = {
+    let mut series = [1.0; 14];
+    let mut k = 1;
+    while k < series.len() {
+        series[k] = series[k - 1] / k as f64;
         k += 1;
     }
     series
@@ -105,11 +176,45 @@ pub fn atan2<S: Simd>(y: Lanes<S>, x: Lanes<S>) -> Lanes<S> {
     x.simd_lt(0.0).select(PI - quadrant, quadrant).copysign(y)
 }
 
+/// Adding this to a small whole number leaves the number in the lowest bits.
+const TWO_TO_THE_52: f64 = (1u64 << 52) as f64;
+
+/// For arguments up to 700. Below -700 it gives exp(-700).
+#[inline(always)]
+pub fn exp<S: Simd>(x: Lanes<S>) -> Lanes<S> {
+    let x = x.max(-700.0);
+    let doublings = (x * LOG2_E).round_ties_even();
+    let power = Lanes::from_bits((doublings + (TWO_TO_THE_52 + 1023.0)).to_bits() << 52);
+    polynomial(doublings.mul_add(-LN_2, x), &EXPONENTIAL) * power
+}
+
+/// For positive normal numbers.
+#[inline(always)]
+pub fn ln<S: Simd>(x: Lanes<S>) -> Lanes<S> {
+    let biased_exponent = (x * SQRT_2).to_bits() >> 52;
+    let near_one = Lanes::from_bits(x.to_bits() + 1f64.to_bits() - (biased_exponent << 52));
+    let exponent = Lanes::from_bits(biased_exponent | TWO_TO_THE_52.to_bits()) - (TWO_TO_THE_52 + 1023.0);
+    let ratio = (near_one - 1.0) / (near_one + 1.0);
+    // The series of the inverse hyperbolic tangent is the arctangent's, of minus the square.
+    let series = polynomial(-(ratio * ratio), ARCTANGENT.first_chunk::<8>().expect("it has 14 terms"));
+    exponent.mul_add(LN_2, series * ratio * 2.0)
+}
+
 #[cfg(test)]
 mod tests {
     use fearless_simd::{Level, dispatch};
 
     use super::*;
+
+    #[test]
+    fn exp_and_ln_match_the_standard_library() {
+        for level in [Level::new(), Level::baseline()] {
+            for x in (-30_000..5000).map(|step| f64::from(step) * 0.001) {
+                let [power, back] = dispatch!(level, simd => [exp(splat(simd, x))[0], ln(splat(simd, x.exp()))[0]]);
+                assert!((power / x.exp() - 1.0).abs() < 1e-14 && (back - x).abs() < 1e-12, "{x}");
+            }
+        }
+    }
 
     #[test]
     fn the_functions_of_angles_match_the_standard_library() {

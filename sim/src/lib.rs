@@ -4,15 +4,20 @@
 //! of eight, one in each SIMD lane, and no lane's result depends on its neighbours.
 
 pub mod config;
+mod effects;
 mod error;
+mod files;
+mod kernel;
 mod lanes;
 mod pool;
+mod random;
 mod registry;
 pub mod scene;
 mod spec;
 mod task;
 mod tasks;
 mod vehicle;
+mod world;
 
 pub use error::Error;
 pub use pool::{Autoreset, Observed, Pool, PoolState, Reset, Stepped};

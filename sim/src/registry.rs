@@ -1,40 +1,88 @@
 //! Environment ids, and how an id and a config become a task.
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use crate::config::{self, Config};
-use crate::task::{Kernel, Task, kernel};
-use crate::tasks::avoidance::{Avoidance, AvoidanceConfig};
-use crate::tasks::depth::{Depth, DepthConfig};
+use crate::config::{self, Config, Keys};
+use crate::kernel::{Kernel, kernel};
+use crate::tasks::{avoidance::Avoidance, depth::Depth, terrain::Terrain};
 use crate::{Error, Spec};
 
 struct Entry {
     id: &'static str,
     description: &'static str,
-    build: fn(&Config) -> Result<Built, Error>,
+    build: fn(&mut Keys) -> Result<Box<dyn Kernel>, Error>,
+    /// Where this id differs from the defaults of its task and of the effects, which are all off.
+    preset: fn() -> Value,
 }
 
 const REGISTRY: &[Entry] = &[
     Entry {
         id: "AuvDepth-v0",
         description: "Dive from the surface to a target depth and hold it, with the stern plane of a REMUS 100.",
-        build: |overrides| build(Depth::new, DepthConfig::default(), 1000, overrides),
+        build: |keys| kernel(Depth::new(keys)?, keys),
+        preset: || json!({"max_episode_steps": 1000}),
     },
     Entry {
         id: "AuvSonarSingle-v0",
         description: "Steer past one obstacle to a goal, by sonar.",
-        build: |overrides| build(Avoidance::new, AvoidanceConfig::single_obstacle(), 400, overrides),
+        build: |keys| kernel(Avoidance::new(keys)?, keys),
+        preset: || json!({"max_episode_steps": 400, "obstacles": [[60, 60, 5]]}),
     },
     Entry {
         id: "AuvSonarTen-v0",
         description: "Steer through a fixed map of ten obstacles to a goal, by sonar.",
-        build: |overrides| build(Avoidance::new, AvoidanceConfig::ten_obstacles(), 400, overrides),
+        build: |keys| kernel(Avoidance::new(keys)?, keys),
+        preset: || {
+            let centres = [(75, 75), (30, 30), (20, 45), (50, 65), (80, 60), (60, 80), (20, 15), (70, 35), (10, 50), (50, 20)];
+            json!({"max_episode_steps": 400, "obstacles": centres.map(|(x, y)| [x, y, 5])})
+        },
     },
     Entry {
         id: "AuvSonar-v0",
         description: "Steer to a goal by sonar, through ten obstacles that are placed anew for each episode.",
-        build: |overrides| build(Avoidance::new, AvoidanceConfig::default(), 400, overrides),
+        build: |keys| kernel(Avoidance::new(keys)?, keys),
+        preset: || json!({"max_episode_steps": 400}),
+    },
+    Entry {
+        id: "AuvDepthSea-v0",
+        description: "Follow changing depth set points in currents and waves, with noisy sensors and an uncertain vehicle.",
+        build: |keys| kernel(Depth::new(keys)?, keys),
+        preset: || {
+            json!({
+                "max_episode_steps": 600, "step_seconds": 0.2, "observation": "sea", "band": 0.4,
+                "target_depth": [3, 30], "target_change_seconds": 40, "start_at_target": true, "start_noise": 0.5,
+                "c_theta": 0, "c_w": 0, "c_r": 0.5, "fin_travel_penalty": 0.5,
+                "hydrodynamic_spread": 0.2, "net_buoyancy": [0, 6], "thrust_scale": [0.8, 1.5],
+                "action_delay": [0, 2], "fin_rate_limit_deg": 30, "action_history": 2, "error_integral_seconds": 10,
+                "current_speed": [0, 0.5], "current_direction_deg": [-180, 180], "current_vertical": [-0.02, 0.02],
+                "current_gust": 0.05, "current_gust_vertical": 0.02,
+                "wave_height": [0.2, 0.8], "wave_period": [6, 10], "wave_direction_deg": [-180, 180],
+                "sensor_noise": {"depth_error": 0.02, "pitch": 0.003, "vx": 0.02, "vy": 0.01, "pitch_rate": 0.003, "climb_rate": 0.01},
+                "sensor_bias": {"pitch": 0.01, "pitch_rate": 0.002},
+                "sensor_dropout": {"climb_rate": 0.02},
+            })
+        },
+    },
+    Entry {
+        id: "AuvTerrain-v0",
+        description: "Hold an altitude over an unknown seabed, with an altimeter and a fan of beams that looks ahead.",
+        build: |keys| kernel(Terrain::new(keys)?, keys),
+        preset: || {
+            json!({
+                "max_episode_steps": 600, "fin_travel_penalty": 0.25,
+                "hydrodynamic_spread": 0.1, "net_buoyancy": [0, 3.3], "thrust_scale": [1, 1.5],
+                "action_delay": [0, 1], "fin_rate_limit_deg": 30, "action_history": 1, "error_integral_seconds": 10,
+                "current_speed": [0, 0.3], "current_direction_deg": [-180, 180],
+                "current_gust": 0.05, "current_gust_vertical": 0.01,
+                "sensor_noise": {
+                    "altitude_error": 0.03, "pitch": 0.003, "vx": 0.02, "vy": 0.01, "pitch_rate": 0.003, "climb_rate": 0.01,
+                    "sonar": 0.002,
+                },
+                "sensor_bias": {"pitch": 0.01, "pitch_rate": 0.002},
+                "sensor_dropout": {"altitude_error": 0.02, "climb_rate": 0.02, "sonar": 0.02},
+            })
+        },
     },
 ];
 
@@ -52,52 +100,25 @@ pub struct Environment {
     pub(crate) kernel: Box<dyn Kernel>,
 }
 
+#[derive(Serialize, Deserialize)]
+struct TimeLimit {
+    max_episode_steps: Option<u64>,
+}
+
 impl Environment {
     pub fn new(id: &str, overrides: &Config) -> Result<Self, Error> {
         let entry = REGISTRY.iter().find(|entry| entry.id == id);
         let entry = entry.ok_or_else(|| Error::Invalid(config::unknown("environment id", id, environment_ids())))?;
-        let Built { config, max_episode_steps, kernel } = (entry.build)(overrides)?;
-        Ok(Self { id: entry.id, description: entry.description, config, max_episode_steps, kernel })
+        let mut keys = Keys::new((entry.preset)(), overrides);
+        let TimeLimit { max_episode_steps } = keys.read(TimeLimit { max_episode_steps: None })?;
+        if max_episode_steps == Some(0) {
+            return Err(config::invalid("max_episode_steps", "must be at least 1, or null for no limit"));
+        }
+        let kernel = (entry.build)(&mut keys)?;
+        Ok(Self { id: entry.id, description: entry.description, config: keys.finish()?, max_episode_steps, kernel })
     }
 
     pub fn spec(&self) -> &Spec {
         self.kernel.spec()
     }
-}
-
-struct Built {
-    config: Config,
-    max_episode_steps: Option<u64>,
-    kernel: Box<dyn Kernel>,
-}
-
-/// The keys that every task has, and none has to handle.
-#[derive(Serialize, Deserialize)]
-struct Common {
-    max_episode_steps: Option<u64>,
-}
-
-fn build<C: Serialize + DeserializeOwned, T: Task>(
-    new: fn(C) -> Result<T, Error>,
-    defaults: C,
-    max_episode_steps: u64,
-    overrides: &Config,
-) -> Result<Built, Error> {
-    let mut config = all_keys(&defaults, &Common { max_episode_steps: Some(max_episode_steps) });
-    config::overlay(&mut config, overrides)?;
-    let (own, common): (C, Common) = (config::parse(&config)?, config::parse(&config)?);
-    if common.max_episode_steps == Some(0) {
-        return Err(config::invalid("max_episode_steps", "must be at least 1, or null for no limit"));
-    }
-    // Written out again, so that two ways to spell one config compare equal.
-    let config = all_keys(&own, &common);
-    Ok(Built { config, max_episode_steps: common.max_episode_steps, kernel: kernel(new(own)?) })
-}
-
-fn all_keys(own: &impl Serialize, common: &Common) -> Config {
-    let tables = [serde_json::to_value(own), serde_json::to_value(common)].map(|table| match table {
-        Ok(Value::Object(keys)) => keys,
-        _ => unreachable!("a config is a struct of plain data"),
-    });
-    tables.into_iter().flatten().collect()
 }

@@ -21,6 +21,21 @@ pub struct Scene {
     /// x, y, radius.
     pub obstacles: Vec<[f64; 3]>,
     pub beams: Vec<Beam>,
+    /// East, north, up.
+    pub water_velocity: [f64; 3],
+    /// x, z.
+    pub surface: Vec<[f64; 2]>,
+    pub seabed: Vec<[f64; 2]>,
+    pub altitude_target: Option<AltitudeTarget>,
+    /// The corners of each.
+    pub polygons: Vec<Vec<[f64; 2]>>,
+    /// The two ends of each.
+    pub patrols: Vec<[[f64; 2]; 2]>,
+    /// x, y, z, radius.
+    pub spheres: Vec<[f64; 4]>,
+    pub waypoints: Vec<[f64; 4]>,
+    pub waypoints_reached: u32,
+    pub floor_depth: Option<f64>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -46,14 +61,22 @@ pub struct DepthTarget {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
+pub struct AltitudeTarget {
+    pub altitude: f64,
+    pub band: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Rectangle {
     pub min: [f64; 2],
     pub max: [f64; 2],
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Beam {
     pub angle: f64,
+    pub elevation: f64,
+    pub width: f64,
     pub distance: f64,
     pub echo: bool,
 }

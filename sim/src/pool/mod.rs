@@ -12,8 +12,8 @@ pub use self::output::{Observed, Stepped};
 use self::run::Run;
 pub use self::state::PoolState;
 use crate::lanes::{LANES, Row};
+use crate::random::Rng;
 use crate::scene::Scene;
-use crate::task::Rng;
 use crate::{Environment, Error};
 
 /// Nanoseconds of work from which waking other threads pays, and the share that each takes at a time.

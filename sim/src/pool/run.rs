@@ -4,7 +4,8 @@ use rand::SeedableRng;
 
 use super::{Autoreset, Episode, Observed, Reset, Stepped};
 use crate::lanes::{LANES, Row};
-use crate::task::{Kernel, Rng};
+use crate::kernel::Kernel;
+use crate::random::Rng;
 use crate::{ActionSpace, Environment, Error};
 
 pub struct Run<'a> {

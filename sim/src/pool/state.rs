@@ -3,7 +3,7 @@
 use super::{Episode, Observed, Pool};
 use crate::Error;
 use crate::lanes::LANES;
-use crate::task::Rng;
+use crate::random::Rng;
 
 /// No state that a simulation reaches comes near this, and no task's arithmetic overflows below it.
 const LARGEST_VALUE: f64 = 1e15;

@@ -1,27 +1,29 @@
-//! Dive to a target depth and hold it, with the stern plane.
-
-use std::f64::consts::PI;
+//! Reach a target depth and hold it, with the stern plane.
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::REWARD_WEIGHTS;
-use crate::config::{interval_within, invalid, within};
-use crate::lanes::{Lanes, Mask, Row, splat};
-use crate::scene::{Actuator, DepthTarget, Scene};
-use crate::task::{Outcome, Rng, Task, uniform};
-use crate::vehicle::REMUS_100;
-use crate::vehicle::vertical::{Integrator, VerticalModel};
-use crate::{ActionSpace, Component, Error, InfoKey, Spec};
+use crate::config::{Drawn, Keys, invalid, within, within_count};
+use crate::lanes::{Lanes, Mask, Row, load, rows_in, splat, split, split_mut, store};
+use crate::random::{Clock, Rng, Stream, uniform};
+use crate::scene::{DepthTarget, Scene};
+use crate::task::{Beginning, Details, Outcome, Task};
+use crate::vehicle::vertical_flight::{self, MAX_START_PITCH_RATE, VerticalFlight};
+use crate::{Component, Error, InfoKey, Spec};
 
 const MAX_TARGET_DEPTH: f64 = 500.0;
 const MAX_DEPTH: f64 = 1000.0;
-const MAX_START_PITCH_RATE: f64 = 2.0;
+const MAX_SET_POINTS: usize = 100_000;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct DepthConfig {
-    target_depth: Target,
+struct DepthConfig {
+    target_depth: Drawn,
+    /// Seconds and depth.
+    target_schedule: Option<Vec<[f64; 2]>>,
+    target_change_seconds: f64,
+    target_change: f64,
     observation: Observation,
     step_seconds: f64,
     band: f64,
@@ -30,6 +32,7 @@ pub struct DepthConfig {
     c_theta: f64,
     c_w: f64,
     c_r: f64,
+    start_at_target: bool,
     start_noise: f64,
     start_depth_spread: f64,
     start_pitch_spread_deg: f64,
@@ -40,7 +43,10 @@ pub struct DepthConfig {
 impl Default for DepthConfig {
     fn default() -> Self {
         Self {
-            target_depth: Target::Fixed(5.0),
+            target_depth: Drawn::Fixed(5.0),
+            target_schedule: None,
+            target_change_seconds: 0.0,
+            target_change: 4.0,
             observation: Observation::Error,
             step_seconds: 0.1,
             band: 0.1,
@@ -49,6 +55,7 @@ impl Default for DepthConfig {
             c_theta: 4.0,
             c_w: 2.0,
             c_r: 5.0,
+            start_at_target: false,
             start_noise: 0.0,
             start_depth_spread: 2.0,
             start_pitch_spread_deg: 10.0,
@@ -59,31 +66,27 @@ impl Default for DepthConfig {
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(untagged, expecting = "expected a depth, or [low, high] to draw one at each reset")]
-enum Target {
-    Fixed(f64),
-    Drawn([f64; 2]),
-}
-
-impl Target {
-    fn interval(self) -> [f64; 2] {
-        match self {
-            Self::Fixed(depth) => [depth, depth],
-            Self::Drawn(interval) => interval,
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Observation {
     Error,
     Paper,
+    Sea,
 }
 
 impl DepthConfig {
     fn check(&self) -> Result<(), Error> {
-        interval_within("target_depth", self.target_depth.interval(), 0.0..=MAX_TARGET_DEPTH)?;
+        self.target_depth.check("target_depth", 0.0..=MAX_TARGET_DEPTH)?;
+        within("target_change_seconds", self.target_change_seconds, 0.0..=1e6)?;
+        within("target_change", self.target_change, 0.0..=MAX_TARGET_DEPTH)?;
+        let schedule = self.target_schedule.as_deref().unwrap_or_default();
+        within_count("target_schedule", schedule.len(), 0..=MAX_SET_POINTS)?;
+        for (index, &[seconds, depth]) in schedule.iter().enumerate() {
+            let key = format!("target_schedule[{index}]");
+            within(&key, depth, 0.0..=MAX_TARGET_DEPTH)?;
+            if seconds < 0.0 || (index > 0 && seconds <= schedule[index - 1][0]) {
+                return Err(invalid(key, "entries are [seconds, depth], with times that rise from 0 or later"));
+            }
+        }
         within("step_seconds", self.step_seconds, 0.001..=1.0)?;
         within("band", self.band, 0.0..=MAX_DEPTH)?;
         within("hold_seconds", self.hold_seconds, 0.0..=1e6)?;
@@ -106,155 +109,167 @@ impl DepthConfig {
     }
 }
 
-/// Snapshots store these rows in this order.
+/// These rows follow the flight's.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct State {
-    /// x, y, theta, vx, vy, wz.
-    motion: [Row; 6],
-    fin: Row,
-    command: Row,
     target_depth: Row,
     steps_in_band: Row,
 }
 
-fn state(block: &[Row]) -> &State {
-    &bytemuck::cast_slice(block)[0]
-}
-
-fn state_mut(block: &mut [Row]) -> &mut State {
-    &mut bytemuck::cast_slice_mut(block)[0]
-}
-
 pub struct Depth {
     config: DepthConfig,
-    integrator: Integrator,
+    flight: VerticalFlight,
     hold_steps: f64,
 }
 
 impl Depth {
-    pub fn new(config: DepthConfig) -> Result<Self, Error> {
+    pub fn new(keys: &mut Keys) -> Result<Self, Error> {
+        let config = keys.read(DepthConfig::default())?;
         config.check()?;
-        let integrator = Integrator::new(VerticalModel::new(&REMUS_100), config.step_seconds);
         let hold_steps = (config.hold_seconds / config.step_seconds).round().max(1.0);
-        Ok(Self { config, integrator, hold_steps })
+        Ok(Self { flight: VerticalFlight::new(keys, config.step_seconds)?, config, hold_steps })
     }
 
-    fn draw_start(&self, rng: &mut Rng) -> [f64; 7] {
+    #[inline(always)]
+    fn states<'a>(&self, block: &'a [Row]) -> (&'a vertical_flight::State, &'a State) {
+        (split(block).0, split(&block[self.flight.rows()..]).0)
+    }
+
+    fn draw_start(&self, rng: &mut Rng, target_depth: f64, cruise_speed: f64) -> [f64; 7] {
         let config = &self.config;
-        let y = 0.0 - config.start_noise * uniform(rng, [0.0, config.start_depth_spread]);
+        let top = if config.start_at_target { -target_depth } else { 0.0 };
+        let y = top - config.start_noise * uniform(rng, [0.0, config.start_depth_spread]);
         let mut either_way = |spread: f64| uniform(rng, [-spread, spread].map(|end| end * config.start_noise));
         let theta = either_way(config.start_pitch_spread_deg.to_radians());
-        let vx = self.integrator.model.cruise_speed() * (1.0 + either_way(config.start_speed_spread));
+        let vx = cruise_speed * (1.0 + either_way(config.start_speed_spread));
         [0.0, y, theta, vx, 0.0, either_way(config.start_pitch_rate_spread), 0.0]
+    }
+
+    /// The schedule's depth for the step that follows `steps` others, if it has begun.
+    fn scheduled(&self, steps: f64) -> Option<f64> {
+        let schedule = self.config.target_schedule.as_deref()?;
+        // The slack keeps rounding from putting a change off by a step.
+        let now = (steps + 1e-6) * self.config.step_seconds;
+        schedule[..schedule.partition_point(|entry| entry[0] <= now)].last().map(|entry| entry[1])
+    }
+
+    /// Moves the set point for the step that is beginning.
+    #[inline(always)]
+    fn change_target<S: Simd>(&self, simd: S, target: &mut Row, clock: &Clock) {
+        let config = &self.config;
+        if config.target_schedule.is_some() {
+            for (depth, steps) in target.0.iter_mut().zip(clock.steps.0) {
+                *depth = self.scheduled(steps - 1.0).unwrap_or(*depth);
+            }
+        } else if config.target_change_seconds > 0.0 {
+            let period = (config.target_change_seconds / config.step_seconds).round().max(1.0);
+            let (periods, depth) = ((clock.steps.load(simd) - 1.0) / period, target.load(simd));
+            let [least, most] = config.target_depth.interval();
+            let (low, high) = ((depth - config.target_change).max(least), (depth + config.target_change).min(most));
+            let drawn = low + (high - low) * clock.draws(simd, Stream::SetPoints).uniform(0)[0];
+            target.store((periods.fract().simd_eq(0.0) & periods.simd_gt(0.0)).select(drawn, depth));
+        }
+    }
+
+    /// y - y_d: positive above the target.
+    #[inline(always)]
+    fn depth_error<S: Simd>(&self, simd: S, block: &[Row]) -> Lanes<S> {
+        let (flight, state) = self.states(block);
+        flight.motion[1].load(simd) + state.target_depth.load(simd)
     }
 }
 
 impl Task for Depth {
     fn spec(&self) -> Spec {
-        let model = &self.integrator.model;
-        let cruise = model.cruise_speed();
-        let motion = |speed_bound: f64, rate_bound: f64| {
-            [
-                Component::symmetric("pitch", "rad", PI, 0.3),
-                Component::symmetric("vx", "m/s", speed_bound, cruise),
-                Component::symmetric("vy", "m/s", speed_bound, 0.1 * cruise),
-                Component::symmetric("pitch_rate", "rad/s", rate_bound, 0.15),
-            ]
-        };
         let x = Component::symmetric("x", "m", 1e5, 100.0);
         let y = |highest: f64| Component::new("y", "m", [-MAX_DEPTH, highest], 5.0);
-        let error = Component::symmetric("depth_error", "m", MAX_DEPTH, 0.5);
-        let fin = Component::symmetric("fin", "rad", model.fin_limit, model.fin_limit);
-        let observed_motion = motion(10.0 * cruise, 10.0);
+        let error = |scale| Component::symmetric("depth_error", "m", MAX_DEPTH, scale);
+        let target = Component::new("target_depth", "m", [0.0, MAX_TARGET_DEPTH], 20.0);
+        let (readings, (step_cost, reset_cost)) = (self.flight.observations(), self.flight.costs());
         Spec {
             observations: match self.config.observation {
-                Observation::Error => [&[error], &observed_motion[..], std::slice::from_ref(&fin)].concat(),
-                Observation::Paper => [&[x.clone(), y(MAX_DEPTH)], &observed_motion[..]].concat(),
+                Observation::Error => [&[error(0.5)], &readings[..5]].concat(),
+                Observation::Paper => [&[x.clone(), y(MAX_DEPTH)], &readings[..4]].concat(),
+                Observation::Sea => [&[error(1.0)], &readings[..], &[target]].concat(),
             },
-            actions: ActionSpace::Box(vec![Component::symmetric("stern_plane", "1", 1.0, 1.0)]),
-            start: [&[x, y(model.length)], &motion(3.0 * cruise, MAX_START_PITCH_RATE)[..], &[fin]].concat(),
-            infos: vec![InfoKey::flag("is_success"), InfoKey::value("depth_error", "m")],
+            actions: VerticalFlight::actions(),
+            start: [vec![x, y(self.flight.vehicle().body.length)], self.flight.start()].concat(),
+            infos: vec![InfoKey::flag("is_success"), InfoKey::value("depth_error", "m"), InfoKey::value("energy_j", "J")],
             step_seconds: self.config.step_seconds,
-            state_size: size_of::<State>() / size_of::<Row>(),
-            step_cost: 40 * (self.config.step_seconds / 0.1).ceil() as usize,
-            reset_cost: 40,
+            state_size: self.flight.rows() + rows_in::<State>(),
+            step_cost,
+            reset_cost,
         }
     }
 
-    fn reset(&self, block: &mut [Row], lane: usize, rng: &mut Rng, start: Option<&[f64]>) -> Result<(), &'static str> {
-        let state = state_mut(block);
-        state.target_depth.0[lane] = uniform(rng, self.config.target_depth.interval());
-        let drawn = self.draw_start(rng);
-        let start = start.unwrap_or(&drawn);
-        for (row, &value) in state.motion.iter_mut().zip(start) {
-            row.0[lane] = value;
+    fn details(&self) -> Details {
+        Details {
+            reward_terms: vec!["reward_depth", "reward_pitch", "reward_pitch_rate", "reward_band"],
+            true_state: VerticalFlight::true_state(),
+            idle_action: 0.0,
         }
-        state.fin.0[lane] = start[6];
-        state.command.0[lane] = start[6];
-        state.steps_in_band.0[lane] = 0.0;
+    }
+
+    fn reset(&self, block: &mut [Row], Beginning { lane, rng, key, start }: Beginning) -> Result<(), &'static str> {
+        let (flight, own) = block.split_at_mut(self.flight.rows());
+        let (state, drawn_depth) = (split_mut::<State>(own).0, self.config.target_depth.draw(rng));
+        let target_depth = self.scheduled(0.0).unwrap_or(drawn_depth);
+        (state.target_depth.0[lane], state.steps_in_band.0[lane]) = (target_depth, 0.0);
+        self.flight.reset(flight, lane, key, |cruise_speed| {
+            let drawn = self.draw_start(rng, target_depth, cruise_speed);
+            start.and_then(<[f64]>::first_chunk).copied().unwrap_or(drawn)
+        });
         Ok(())
     }
 
     #[inline(always)]
-    fn step<S: Simd>(&self, simd: S, block: &mut [Row], actions: &[Row]) -> Outcome<S> {
-        let (state, config, zero) = (state_mut(block), &self.config, splat(simd, 0.0));
-        let command = actions[0].load(simd) * self.integrator.model.fin_limit;
-        let (mut motion, mut fin) = ([zero; 6], state.fin.load(simd));
-        for (lanes, row) in motion.iter_mut().zip(&state.motion) {
-            *lanes = row.load(simd);
-        }
-        let diverged = self.integrator.advance(&mut motion, &mut fin, command);
-        for (row, lanes) in state.motion.iter_mut().zip(motion) {
-            row.store(lanes);
-        }
-        state.fin.store(fin);
-        state.command.store(command);
-
-        let [_, _, theta, _, _, wz] = motion;
-        let error = depth_error(simd, state).abs();
-        let in_band = error.simd_le(config.band);
-        state.steps_in_band.store(in_band.select(state.steps_in_band.load(simd) + 1.0, zero));
-        let cost = error * config.c_y + theta.abs() * config.c_theta + wz.abs() * config.c_w;
-        let reward = in_band.select(splat(simd, config.c_r), zero) - cost;
-        Outcome { reward, terminated: Mask::splat(simd, false), diverged }
+    fn refresh<S: Simd>(&self, simd: S, block: &mut [Row], _: &Clock) {
+        self.flight.refresh(simd, block);
     }
 
     #[inline(always)]
-    fn observe<S: Simd>(&self, simd: S, block: &[Row], observations: &mut [Row], infos: &mut [Row]) {
-        let state = state(block);
-        let error = depth_error(simd, state);
-        match self.config.observation {
-            Observation::Error => {
-                observations[0].store(error);
-                observations[1..5].copy_from_slice(&state.motion[2..]);
-                observations[5] = state.fin;
-            }
-            Observation::Paper => observations.copy_from_slice(&state.motion),
+    fn step<S: Simd>(&self, simd: S, block: &mut [Row], clock: &Clock, actions: &[Row], terms: &mut [Row]) -> Outcome<S> {
+        let (config, zero) = (&self.config, splat(simd, 0.0));
+        let (flight, own) = block.split_at_mut(self.flight.rows());
+        let state = split_mut::<State>(own).0;
+        self.change_target(simd, &mut state.target_depth, clock);
+        let diverged = self.flight.fly(flight, clock, actions[0].load(simd));
+
+        let [_, y, theta, _, _, wz] = load(simd, &split::<vertical_flight::State>(flight).0.motion);
+        let error = (y + state.target_depth.load(simd)).abs();
+        let in_band = error.simd_le(config.band);
+        state.steps_in_band.store(in_band.select(state.steps_in_band.load(simd) + 1.0, zero));
+        let (depth, pitch, pitch_rate) = (error * -config.c_y, theta.abs() * -config.c_theta, wz.abs() * -config.c_w);
+        let band = in_band.select(splat(simd, config.c_r), zero);
+        store(terms, [depth, pitch, pitch_rate, band]);
+        Outcome { reward: depth + pitch + pitch_rate + band, terminated: Mask::splat(simd, false), diverged }
+    }
+
+    #[inline(always)]
+    fn observe<S: Simd>(&self, simd: S, block: &[Row], observations: &mut [Row]) {
+        let (flight, state) = self.states(block);
+        if let Observation::Paper = self.config.observation {
+            return observations.copy_from_slice(&flight.motion);
         }
+        observations[0].store(self.depth_error(simd, block));
+        self.flight.observe(simd, block, &mut observations[1..]);
+        if let Observation::Sea = self.config.observation {
+            observations[7] = state.target_depth;
+        }
+    }
+
+    #[inline(always)]
+    fn report<S: Simd>(&self, simd: S, block: &[Row], infos: &mut [Row], true_state: &mut [Row]) {
+        let (flight, state) = self.states(block);
         infos[0].store_flags(simd, state.steps_in_band.load(simd).simd_ge(self.hold_steps));
-        infos[1].store(error);
+        infos[1].store(self.depth_error(simd, block));
+        infos[2] = flight.energy;
+        self.flight.report(simd, block, true_state);
     }
 
-    fn scene(&self, block: &[Row], lane: usize) -> Scene {
-        let (state, model) = (state(block), &self.integrator.model);
-        let [x, y, theta, vx, vy, wz] = state.motion.map(|row| row.0[lane]);
-        let (commanded, actual) = (state.command.0[lane], state.fin.0[lane]);
-        Scene {
-            position: [x, 0.0, y],
-            attitude: [0.0, theta, 0.0],
-            velocity: [vx, 0.0, vy],
-            rates: [0.0, wz, 0.0],
-            vehicle_length: model.length,
-            actuators: vec![Actuator { name: "stern_plane", unit: "rad", commanded, actual, limit: model.fin_limit }],
-            target: Some(DepthTarget { depth: state.target_depth.0[lane], band: self.config.band }),
-            ..Scene::default()
-        }
+    fn scene(&self, block: &[Row], _: &Clock, lane: usize) -> Scene {
+        let target = DepthTarget { depth: self.states(block).1.target_depth.0[lane], band: self.config.band };
+        Scene { target: Some(target), ..self.flight.scene(block, lane) }
     }
-}
-
-/// y - y_d: positive above the target.
-#[inline(always)]
-fn depth_error<S: Simd>(simd: S, state: &State) -> Lanes<S> {
-    state.motion[1].load(simd) + state.target_depth.load(simd)
 }

@@ -142,7 +142,7 @@ fn mistakes_in_a_config_name_the_key() {
     assert!(refusal("AuvDepht-v0", json!({})).contains(r#"nearest is "AuvDepth-v0""#));
     assert!(refusal("AuvDepth-v0", json!({"target_dept": 3})).contains(r#"nearest is "target_depth""#));
     assert!(refusal("AuvDepth-v0", json!({"target_depth": -3})).contains(r#""target_depth": -3 is outside"#));
-    assert!(refusal("AuvDepth-v0", json!({"target_depth": "deep"})).contains(r#""target_depth": expected a depth"#));
+    assert!(refusal("AuvDepth-v0", json!({"target_depth": "deep"})).contains(r#""target_depth": expected a number"#));
     assert!(refusal("AuvSonar-v0", json!({"max_episode_steps": 0})).contains("max_episode_steps"));
 }
 

@@ -1,14 +1,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::config::{interval_within, invalid, within};
-use crate::tasks::REWARD_WEIGHTS;
+use crate::config::{interval_within, invalid, within, within_count};
+use crate::tasks::{MAX_BEAMS, REWARD_WEIGHTS};
+use crate::world::EXTENT;
 
 const MAX_OBSTACLES: usize = 100_000;
-const MAX_BEAMS: usize = 1024;
 const MAX_TURNS: usize = 256;
-/// In metres, for every coordinate and length.
-const EXTENT: f64 = 1e6;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AvoidanceConfig {
@@ -77,22 +75,6 @@ impl Default for AvoidanceConfig {
 }
 
 impl AvoidanceConfig {
-    pub fn single_obstacle() -> Self {
-        Self::with_centres(&[(60, 60)])
-    }
-
-    pub fn ten_obstacles() -> Self {
-        let centres =
-            [(75, 75), (30, 30), (20, 45), (50, 65), (80, 60), (60, 80), (20, 15), (70, 35), (10, 50), (50, 20)];
-        Self::with_centres(&centres)
-    }
-
-    fn with_centres(centres: &[(u8, u8)]) -> Self {
-        let defaults = Self::default();
-        let circles = centres.iter().map(|&(x, y)| [x.into(), y.into(), defaults.obstacle_radius]);
-        Self { obstacles: Some(circles.collect()), ..defaults }
-    }
-
     pub fn check(&self) -> Result<(), Error> {
         for (key, length) in [
             ("speed", self.speed),
@@ -115,7 +97,7 @@ impl AvoidanceConfig {
         ] {
             within(key, weight, REWARD_WEIGHTS)?;
         }
-        within_count("turns_deg", self.turns_deg.len(), 1, MAX_TURNS)?;
+        within_count("turns_deg", self.turns_deg.len(), 1..=MAX_TURNS)?;
         self.turns_deg.iter().try_for_each(|&turn| within("turns_deg", turn, -180.0..=180.0))?;
         within("start_heading_deg", self.start_heading_deg, -360.0..=360.0)?;
         interval_within("arena", self.arena, -EXTENT..=EXTENT)?;
@@ -134,7 +116,7 @@ impl AvoidanceConfig {
     }
 
     fn check_fixed_map(&self, obstacles: &[[f64; 3]]) -> Result<(), Error> {
-        within_count("obstacles", obstacles.len(), 0, MAX_OBSTACLES)?;
+        within_count("obstacles", obstacles.len(), 0..=MAX_OBSTACLES)?;
         for (index, &[x, y, radius]) in obstacles.iter().enumerate() {
             if x.abs().max(y.abs()).max(radius) > EXTENT || radius <= 0.0 {
                 let problem = format!("[{x}, {y}, {radius}] needs a positive radius and no number beyond {EXTENT}");
@@ -153,11 +135,4 @@ impl AvoidanceConfig {
         }
         Ok(())
     }
-}
-
-fn within_count(key: &str, count: usize, least: usize, most: usize) -> Result<(), Error> {
-    if (least..=most).contains(&count) {
-        return Ok(());
-    }
-    Err(invalid(key, format!("has {count} entries, and must have {least} to {most}")))
 }

@@ -9,12 +9,14 @@ use std::f64::consts::PI;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 
-pub use self::config::AvoidanceConfig;
+use self::config::AvoidanceConfig;
 use self::placement::Placement;
 use self::sonar::Sonar;
-use crate::lanes::{Lanes, Mask, Row, atan2, sin_cos, splat, wrap};
+use crate::config::Keys;
+use crate::lanes::{Lanes, Mask, Row, atan2, sin_cos, splat, store, wrap};
+use crate::random::Clock;
 use crate::scene::{Actuator, Beam, Rectangle, Scene, View};
-use crate::task::{Outcome, Rng, Task};
+use crate::task::{Beginning, Details, Outcome, Task};
 use crate::{ActionSpace, Component, Error, InfoKey, Spec};
 
 /// A block is these rows, then each beam's distance, then x and y of each random obstacle. Snapshots store that order.
@@ -48,7 +50,8 @@ pub struct Avoidance {
 }
 
 impl Avoidance {
-    pub fn new(mut config: AvoidanceConfig) -> Result<Self, Error> {
+    pub fn new(keys: &mut Keys) -> Result<Self, Error> {
+        let mut config = keys.read(AvoidanceConfig::default())?;
         config.check()?;
         let map = match config.obstacles.take() {
             Some(obstacles) => Map::Fixed(obstacles),
@@ -158,7 +161,17 @@ impl Task for Avoidance {
         }
     }
 
-    fn reset(&self, block: &mut [Row], lane: usize, rng: &mut Rng, start: Option<&[f64]>) -> Result<(), &'static str> {
+    fn details(&self) -> Details {
+        let turns = self.config.turns_deg.iter().enumerate();
+        let straightest = turns.min_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).map_or(0, |(index, _)| index);
+        Details {
+            reward_terms: vec!["reward_progress", "reward_time", "reward_turn", "reward_proximity", "reward_ending"],
+            true_state: vec![InfoKey::value("true_x", "m"), InfoKey::value("true_y", "m"), InfoKey::value("true_heading", "rad")],
+            idle_action: straightest as f64,
+        }
+    }
+
+    fn reset(&self, block: &mut [Row], Beginning { lane, rng, start, .. }: Beginning) -> Result<(), &'static str> {
         block[..STATE_ROWS].iter_mut().for_each(|row| row.0[lane] = 0.0);
         let (state, _, centres) = self.split_mut(block);
         let heading = self.config.start_heading_deg.to_radians();
@@ -176,16 +189,16 @@ impl Task for Avoidance {
     }
 
     #[inline(always)]
-    fn refresh<S: Simd>(&self, simd: S, block: &mut [Row]) {
+    fn refresh<S: Simd>(&self, simd: S, block: &mut [Row], _: &Clock) {
         let direction = sin_cos(self.split(block).0.heading.load(simd));
         self.sweep(simd, block, direction);
     }
 
     #[inline(always)]
-    fn step<S: Simd>(&self, simd: S, block: &mut [Row], actions: &[Row]) -> Outcome<S> {
+    fn step<S: Simd>(&self, simd: S, block: &mut [Row], _: &Clock, actions: &[Row], terms: &mut [Row]) -> Outcome<S> {
         let config = &self.config;
         let (state, ..) = self.split_mut(block);
-        let turn_deg = Row(actions[0].0.map(|index| config.turns_deg[index as usize])).load(simd);
+        let turn_deg = Row(actions[0].0.map(|index| config.turns_deg[(index as usize).min(config.turns_deg.len() - 1)])).load(simd);
         let turn = turn_deg * (PI / 180.0);
         let heading = wrap(state.heading.load(simd) + turn);
         let (sin, cos) = sin_cos(heading);
@@ -207,21 +220,30 @@ impl Task for Avoidance {
         }
         let progress = self.goal_distance(old_x, old_y) - self.goal_distance(x, y);
         let proximity = (1.0 - self.sonar.reading(nearest) * config.safe_distance.recip()).max(0.0);
-        let mut reward = progress * config.progress_reward
-            - config.step_penalty
-            - turn_deg.abs() * (config.turn_penalty / 10.0)
-            - proximity * config.proximity_penalty;
+        let (zero, terminated) = (splat(simd, 0.0), arrived | collided | left);
+        let mut parts = [
+            progress * config.progress_reward,
+            zero - config.step_penalty,
+            turn_deg.abs() * (config.turn_penalty / -10.0),
+            proximity * -config.proximity_penalty,
+            zero,
+        ];
+        for part in &mut parts {
+            *part = terminated.select(zero, *part);
+        }
         let endings =
             [(arrived, config.goal_reward), (collided, config.collision_reward), (left, config.out_of_bounds_reward)];
         for (row, (ended, final_reward)) in state.endings.iter_mut().zip(endings) {
             row.store_flags(simd, ended);
-            reward = ended.select(splat(simd, final_reward), reward);
+            parts[4] = ended.select(splat(simd, final_reward), parts[4]);
         }
-        Outcome { reward, terminated: arrived | collided | left, diverged: Mask::splat(simd, false) }
+        store(terms, parts);
+        let reward = parts[0] + parts[1] + parts[2] + parts[3] + parts[4];
+        Outcome { reward, terminated, diverged: Mask::splat(simd, false) }
     }
 
     #[inline(always)]
-    fn observe<S: Simd>(&self, simd: S, block: &[Row], observations: &mut [Row], infos: &mut [Row]) {
+    fn observe<S: Simd>(&self, simd: S, block: &[Row], observations: &mut [Row]) {
         let (state, distances, _) = self.split(block);
         for (observation, distance) in observations.iter_mut().zip(distances) {
             observation.store(self.sonar.reading(distance.load(simd)) * self.sonar.range.recip());
@@ -232,11 +254,17 @@ impl Task for Avoidance {
         let notches = (bearing * resolution.to_radians().recip()).round_ties_even();
         // Adding zero turns -0 into 0.
         observations[distances.len()].store(notches * (resolution / 180.0) + 0.0);
-        infos[..3].copy_from_slice(&state.endings);
-        infos[3] = state.path;
     }
 
-    fn scene(&self, block: &[Row], lane: usize) -> Scene {
+    #[inline(always)]
+    fn report<S: Simd>(&self, _: S, block: &[Row], infos: &mut [Row], true_state: &mut [Row]) {
+        let state = self.split(block).0;
+        infos[..3].copy_from_slice(&state.endings);
+        infos[3] = state.path;
+        true_state.copy_from_slice(&block[..true_state.len()]);
+    }
+
+    fn scene(&self, block: &[Row], _: &Clock, lane: usize) -> Scene {
         let (state, distances, centres) = self.split(block);
         let turn = state.turn.0[lane];
         let limit = self.config.turns_deg.iter().fold(0.0, |limit, turn| turn.abs().max(limit)).to_radians();
@@ -244,6 +272,7 @@ impl Task for Avoidance {
             angle: angle.to_radians(),
             distance: row.0[lane].max(0.0),
             echo: row.0[lane] < self.sonar.range,
+            ..Beam::default()
         };
         let obstacles = (0..self.obstacle_count()).map(|index| self.obstacle(centres, index));
         Scene {

@@ -6,7 +6,7 @@ use rand::SeedableRng;
 
 use crate::Error;
 use crate::config::invalid;
-use crate::task::{Rng, uniform};
+use crate::random::{Rng, uniform};
 
 /// Placing circles one by one jams when they cover about 0.5 of the square, and slows down well before.
 const MAX_COVERAGE: f64 = 0.38;

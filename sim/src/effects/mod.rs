@@ -1,0 +1,16 @@
+//! What stands between an agent and any task. docs/effects.md specifies it. A part that is off takes no rows.
+
+mod commands;
+mod sensors;
+
+pub use self::commands::Commands;
+pub use self::sensors::Sensors;
+use crate::Component;
+
+/// In steps, for delays and for both histories.
+const LONGEST_MEMORY: usize = 64;
+
+/// The same quantity, some steps ago.
+fn lagged(component: &Component, steps: usize) -> Component {
+    Component { name: format!("{}_lag{steps}", component.name), ..component.clone() }
+}

@@ -1,0 +1,227 @@
+//! From what perfect sensors would read to what the agent sees: errors, an integral and a history.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use fearless_simd::{Level, dispatch, prelude::*};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{LONGEST_MEMORY, lagged};
+use crate::config::{Keys, invalid, unknown, within};
+use crate::lanes::{Lanes, Row, clear_lane, set_lane};
+use crate::random::{Clock, EpisodeKey, Stream, uniform};
+use crate::{Component, Error, Spec};
+
+/// The one name that stands for every beam.
+const SONAR: &str = "sonar";
+/// In metres. Integrating no more than this keeps a change of set point from winding the integral up.
+const LARGEST_INTEGRATED_ERROR: f64 = 1.0;
+
+#[derive(Serialize, Deserialize)]
+struct HistoryConfig {
+    history: usize,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct EchoConfig {
+    sonar_miss: f64,
+    sonar_ghost: f64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct IntegralConfig {
+    error_integral_seconds: f64,
+}
+
+struct Sensor {
+    noise: f64,
+    bias: f64,
+    dropout: f64,
+    is_beam: bool,
+}
+
+struct Integral {
+    sensor: usize,
+    /// What is left of it after a step.
+    retention: f64,
+    step_seconds: f64,
+}
+
+/// Its rows are the frames from the newest back, the integral, the true readings, and the biases.
+pub struct Sensors {
+    sensors: Vec<Sensor>,
+    echoes: EchoConfig,
+    integral: Option<Integral>,
+    frames: usize,
+    is_on: bool,
+}
+
+impl Sensors {
+    /// Adds the history and the integral to the spec's observations.
+    pub fn new(keys: &mut Keys, spec: &mut Spec) -> Result<Self, Error> {
+        let components = spec.observations.clone();
+        let noise = read_table(keys, "sensor_noise", &components, 0.0..=1e6)?;
+        let bias = read_table(keys, "sensor_bias", &components, 0.0..=1e6)?;
+        let dropout = read_table(keys, "sensor_dropout", &components, 0.0..=1.0)?;
+        let sensor = |i: usize| Sensor { noise: noise[i], bias: bias[i], dropout: dropout[i], is_beam: is_beam(&components[i]) };
+        let sensors: Vec<_> = (0..components.len()).map(sensor).collect();
+
+        let mut echoes = EchoConfig::default();
+        if components.iter().any(is_beam) {
+            echoes = keys.read(echoes)?;
+            within("sonar_miss", echoes.sonar_miss, 0.0..=1.0)?;
+            within("sonar_ghost", echoes.sonar_ghost, 0.0..=1.0 - echoes.sonar_miss)?;
+        }
+        let frames = keys.read(HistoryConfig { history: 1 })?.history;
+        within("history", frames, 1..=LONGEST_MEMORY)?;
+        spec.observations.extend((1..frames).flat_map(|lag| components.iter().map(move |c| lagged(c, lag))));
+        let integral = Integral::new(keys, spec)?;
+
+        let is_imperfect = [noise, bias, dropout].iter().flatten().any(|&size| size > 0.0);
+        let is_on = is_imperfect || echoes.sonar_miss + echoes.sonar_ghost > 0.0 || frames > 1 || integral.is_some();
+        if is_on {
+            spec.step_cost += sensors.len() * (2 + frames);
+            spec.reset_cost += sensors.len() * (8 + frames);
+        }
+        Ok(Self { sensors, echoes, integral, frames, is_on })
+    }
+
+    #[inline(always)]
+    pub fn is_on(&self) -> bool {
+        self.is_on
+    }
+
+    fn observed_rows(&self) -> usize {
+        self.frames * self.sensors.len() + usize::from(self.integral.is_some())
+    }
+
+    pub fn rows(&self) -> usize {
+        if self.is_on { self.observed_rows() + 2 * self.sensors.len() } else { 0 }
+    }
+
+    /// Where the task puts its readings before `read_first` or `read_next`.
+    pub fn truth<'a>(&self, rows: &'a mut [Row]) -> &'a mut [Row] {
+        &mut rows[self.observed_rows()..][..self.sensors.len()]
+    }
+
+    pub fn reset(&self, rows: &mut [Row], lane: usize, key: EpisodeKey) {
+        if self.is_on {
+            let (readings, biases) = rows.split_at_mut(self.observed_rows() + self.sensors.len());
+            clear_lane(readings, lane);
+            let mut rng = key.rng(Stream::Bias);
+            set_lane(biases, lane, self.sensors.iter().map(|sensor| uniform(&mut rng, [-sensor.bias, sensor.bias])));
+        }
+    }
+
+    /// Fills the whole history of the lanes that have not yet stepped.
+    pub fn read_first(&self, level: Level, rows: &mut [Row], clock: &Clock) {
+        let (count, (observed, raw)) = (self.sensors.len(), rows.split_at_mut(self.observed_rows()));
+        dispatch!(level, simd => {
+            let is_new = clock.steps.load(simd).simd_eq(0.0);
+            for index in 0..count {
+                let reading = self.measure(simd, raw, clock, index);
+                for frame in 0..self.frames {
+                    let row = &mut observed[frame * count + index];
+                    row.store(is_new.select(reading, row.load(simd)));
+                }
+            }
+        });
+    }
+
+    pub fn read_next(&self, level: Level, rows: &mut [Row], clock: &Clock) {
+        let (count, (observed, raw)) = (self.sensors.len(), rows.split_at_mut(self.observed_rows()));
+        observed.copy_within(..(self.frames - 1) * count, count);
+        dispatch!(level, simd => {
+            for (index, (sensor, row)) in self.sensors.iter().zip(&mut *observed).enumerate() {
+                let mut reading = self.measure(simd, raw, clock, index);
+                if sensor.dropout > 0.0 {
+                    let is_lost = clock.draws(simd, Stream::Dropout).uniform(index)[0].simd_lt(sensor.dropout);
+                    reading = is_lost.select(row.load(simd), reading);
+                }
+                row.store(reading);
+            }
+            if let Some(Integral { sensor, retention, step_seconds }) = self.integral {
+                let error = observed[sensor].load(simd).max(-LARGEST_INTEGRATED_ERROR).min(LARGEST_INTEGRATED_ERROR);
+                let sum = &mut observed[self.frames * count];
+                sum.store(sum.load(simd) * retention + error * step_seconds);
+            }
+        });
+    }
+
+    /// `raw` is the true readings, then the biases.
+    #[inline(always)]
+    fn measure<S: Simd>(&self, simd: S, raw: &[Row], clock: &Clock, index: usize) -> Lanes<S> {
+        let (sensor, truth) = (&self.sensors[index], raw[index].load(simd));
+        let mut reading = truth + raw[self.sensors.len() + index].load(simd);
+        if sensor.noise > 0.0 {
+            reading += clock.draws(simd, Stream::Noise).normal(index) * sensor.noise;
+        }
+        if sensor.is_beam {
+            // With no echo there is nothing to measure wrongly.
+            reading = truth.simd_ge(1.0).select(truth, reading);
+            let EchoConfig { sonar_miss, sonar_ghost } = self.echoes;
+            if sonar_miss + sonar_ghost > 0.0 {
+                let [chance, place] = clock.draws(simd, Stream::Echoes).uniform(index);
+                reading = chance.simd_lt(sonar_miss).select(Lanes::splat(simd, 1.0), reading);
+                reading = chance.simd_ge(1.0 - sonar_ghost).select(truth * place, reading);
+            }
+        }
+        reading
+    }
+
+    pub fn observe(&self, rows: &[Row], observations: &mut [Row]) {
+        observations.copy_from_slice(&rows[..observations.len()]);
+    }
+}
+
+impl Integral {
+    /// Only a task that tracks something has the key.
+    fn new(keys: &mut Keys, spec: &mut Spec) -> Result<Option<Self>, Error> {
+        let Some(error) = spec.infos.iter().map(|key| key.name).find(|name| name.ends_with("_error")) else {
+            return Ok(None);
+        };
+        let seconds = keys.read(IntegralConfig::default())?.error_integral_seconds;
+        within("error_integral_seconds", seconds, 0.0..=1e6)?;
+        if seconds == 0.0 {
+            return Ok(None);
+        }
+        let sensor = spec.observations.iter().position(|component| component.name == error);
+        let sensor = sensor.ok_or_else(|| invalid("error_integral_seconds", format!("must be 0 unless {error} is observed")))?;
+        let bound = (seconds + spec.step_seconds) * LARGEST_INTEGRATED_ERROR;
+        spec.observations.push(Component::symmetric(format!("{error}_integral"), "m s", bound, 0.3 * bound));
+        Ok(Some(Self { sensor, retention: (-spec.step_seconds / seconds).exp(), step_seconds: spec.step_seconds }))
+    }
+}
+
+fn is_beam(component: &Component) -> bool {
+    component.name.starts_with(SONAR)
+}
+
+/// One size for each component, from a table of names. The user's entries go over the id's, and 0 clears them all.
+fn read_table(keys: &mut Keys, key: &str, components: &[Component], range: RangeInclusive<f64>) -> Result<Vec<f64>, Error> {
+    let mut names: Vec<_> = components.iter().map(|c| if is_beam(c) { SONAR } else { &c.name }).collect();
+    names.dedup();
+    let (preset, chosen) = keys.raw(key);
+    let preset = names.iter().filter_map(|&name| Some((name, preset?.get(name)?.as_f64()?)));
+    let mut table: BTreeMap<&str, f64> = preset.collect();
+    match chosen {
+        None => {}
+        Some(Value::Object(entries)) => {
+            for (name, size) in entries {
+                if !names.contains(&name.as_str()) {
+                    return Err(invalid(key, unknown("sensor", name, names)));
+                }
+                let path = format!("{key}.{name}");
+                let size = size.as_f64().ok_or_else(|| invalid(&path, "expected a number"))?;
+                within(&path, size, range.clone())?;
+                table.insert(name, size);
+            }
+        }
+        Some(none) if none.is_null() || none.as_f64() == Some(0.0) => table.values_mut().for_each(|size| *size = 0.0),
+        Some(_) => return Err(invalid(key, format!("expected a table such as {{\"{}\": 0.01}}, or 0 for none", names[0]))),
+    }
+    keys.resolve(key, &table);
+    let size = |c: &Component| table.get(if is_beam(c) { SONAR } else { &c.name }).copied().unwrap_or(0.0);
+    Ok(components.iter().map(size).collect())
+}

@@ -1,0 +1,4 @@
+//! Vehicles and seabeds as data.
+
+pub mod seabed;
+pub mod vehicle;

@@ -1,0 +1,7 @@
+//! What surrounds a vehicle. x is east, y north and z up, and the mean sea surface is at z = 0.
+
+pub mod seabed;
+pub mod water;
+
+/// In metres, for every coordinate and length.
+pub const EXTENT: f64 = 1e6;
