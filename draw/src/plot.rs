@@ -63,6 +63,17 @@ impl Plot {
         self.svg.path(&path, format_args!(r#"fill="none" {style}"#));
     }
 
+    pub fn shape(&mut self, corners: impl IntoIterator<Item = Point>, style: &str) {
+        let mut path = Path::default();
+        path.line(corners.into_iter().map(|corner| self.pixel(corner)));
+        self.svg.path(&path, style);
+    }
+
+    /// Of the whole picture.
+    pub fn size(&self) -> Point {
+        self.size
+    }
+
     pub fn rectangle(&mut self, corner: Point, opposite: Point, style: &str) {
         self.svg.rectangle(self.pixel(corner), self.pixel(opposite), style);
     }

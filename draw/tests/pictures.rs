@@ -48,7 +48,12 @@ fn crossing() -> (Scene, Vec<Pose>) {
     let pose = |step| Pose { x: f64::from(step), y: 0.5 * f64::from(step), heading: 0.4636, ..Pose::default() };
     let beam = |index| {
         let echo = index == 2;
-        Beam { angle: f64::from(30 * index).to_radians(), distance: if echo { 15.0 } else { 30.0 }, echo }
+        Beam {
+            angle: f64::from(30 * index).to_radians(),
+            distance: if echo { 15.0 } else { 30.0 },
+            echo,
+            ..Beam::default()
+        }
     };
     let scene = Scene {
         view: View::Top.into(),

@@ -2,7 +2,7 @@
 
 use auv_proto::config_to_struct;
 use auv_proto::v1::{self, environment_spec};
-use auv_sim::scene::{Rectangle, Scene, View};
+use auv_sim::scene::{AltitudeTarget, Beam, Rectangle, Scene, View};
 use auv_sim::{ActionSpace, Component, Environment, Error, Observed, Spec, Stepped};
 use tonic::Status;
 
@@ -90,7 +90,13 @@ pub fn scene(scene: Scene) -> v1::Scene {
         actual: actuator.actual,
         limit: actuator.limit,
     });
-    let beams = scene.beams.iter().map(|beam| v1::Beam { angle: beam.angle, distance: beam.distance, echo: beam.echo });
+    let beam = |&Beam { angle, elevation, width, distance, echo }| v1::Beam { angle, elevation, width, distance, echo };
+    let vector = |[x, y, z]: [f64; 3]| v1::Vector { x, y, z };
+    let on_map = |&[x, y]: &[f64; 2]| vector([x, y, 0.0]);
+    let profile = |points: &[[f64; 2]]| points.iter().map(|&[x, z]| vector([x, 0.0, z])).collect();
+    let spheres = |all: &[[f64; 4]]| all.iter().map(|&[x, y, z, radius]| v1::Sphere { x, y, z, radius }).collect();
+    let polygon = |corners: &Vec<[f64; 2]>| v1::Polygon { corners: corners.iter().map(on_map).collect() };
+    let patrol = |[start, end]: &[[f64; 2]; 2]| v1::Patrol { start: Some(on_map(start)), end: Some(on_map(end)) };
     v1::Scene {
         view: match scene.view {
             View::Side => v1::View::Side.into(),
@@ -106,6 +112,18 @@ pub fn scene(scene: Scene) -> v1::Scene {
         goal: scene.goal.map(rectangle),
         arena: scene.arena.map(rectangle),
         obstacles: scene.obstacles.iter().map(|&[x, y, radius]| v1::Circle { x, y, radius }).collect(),
-        beams: beams.collect(),
+        beams: scene.beams.iter().map(beam).collect(),
+        water_velocity: Some(vector(scene.water_velocity)),
+        surface: profile(&scene.surface),
+        seabed: profile(&scene.seabed),
+        altitude_target: scene
+            .altitude_target
+            .map(|AltitudeTarget { altitude, band }| v1::AltitudeTarget { altitude, band }),
+        polygons: scene.polygons.iter().map(polygon).collect(),
+        patrols: scene.patrols.iter().map(patrol).collect(),
+        spheres: spheres(&scene.spheres),
+        waypoints: spheres(&scene.waypoints),
+        waypoints_reached: scene.waypoints_reached,
+        floor_depth: scene.floor_depth,
     }
 }

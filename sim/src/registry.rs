@@ -34,7 +34,8 @@ const REGISTRY: &[Entry] = &[
         description: "Steer through a fixed map of ten obstacles to a goal, by sonar.",
         build: |keys| kernel(Avoidance::new(keys)?, keys),
         preset: || {
-            let centres = [(75, 75), (30, 30), (20, 45), (50, 65), (80, 60), (60, 80), (20, 15), (70, 35), (10, 50), (50, 20)];
+            let centres =
+                [(75, 75), (30, 30), (20, 45), (50, 65), (80, 60), (60, 80), (20, 15), (70, 35), (10, 50), (50, 20)];
             json!({"max_episode_steps": 400, "obstacles": centres.map(|(x, y)| [x, y, 5])})
         },
     },
@@ -71,8 +72,8 @@ const REGISTRY: &[Entry] = &[
         preset: || {
             json!({
                 "max_episode_steps": 600, "fin_travel_penalty": 0.25,
-                "hydrodynamic_spread": 0.1, "net_buoyancy": [0, 3.3], "thrust_scale": [1, 1.5],
-                "action_delay": [0, 1], "fin_rate_limit_deg": 30, "action_history": 1, "error_integral_seconds": 10,
+                "hydrodynamic_spread": 0.2, "net_buoyancy": [0, 6], "thrust_scale": [0.8, 1.5],
+                "action_delay": [0, 2], "fin_rate_limit_deg": 30, "action_history": 2, "error_integral_seconds": 10,
                 "current_speed": [0, 0.3], "current_direction_deg": [-180, 180],
                 "current_gust": 0.05, "current_gust_vertical": 0.01,
                 "sensor_noise": {

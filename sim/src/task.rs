@@ -46,7 +46,14 @@ pub trait Task: Send + Sync + 'static {
     fn refresh<S: Simd>(&self, simd: S, block: &mut [Row], clock: &Clock);
 
     /// Actions are within `Spec::actions`. `terms` is empty, or takes the reward's terms.
-    fn step<S: Simd>(&self, simd: S, block: &mut [Row], clock: &Clock, actions: &[Row], terms: &mut [Row]) -> Outcome<S>;
+    fn step<S: Simd>(
+        &self,
+        simd: S,
+        block: &mut [Row],
+        clock: &Clock,
+        actions: &[Row],
+        terms: &mut [Row],
+    ) -> Outcome<S>;
 
     /// Fills one row for each observation component, as perfect sensors would read it.
     fn observe<S: Simd>(&self, simd: S, block: &[Row], observations: &mut [Row]);

@@ -1,13 +1,16 @@
 //! The vertical plane: distance against depth.
 
-use auv_proto::v1::{Pose, Scene};
+use auv_proto::v1::{Pose, Scene, Vector};
 
-use super::{WATER, draw_trail, draw_vehicle};
+use super::{WATER, draw_beams, draw_trail, draw_vehicle};
 use crate::axis::Range;
 use crate::plot::{Key, Plot};
 use crate::svg::Point;
 
 pub const AXES: [&str; 2] = ["distance (m)", "depth (m)"];
+const SEABED: &str = r##"fill="#c9b48a" stroke="#8a744a""##;
+const BAND: &str = r##"fill="#009e73" fill-opacity="0.25""##;
+pub const SET_POINT: &str = r##"stroke="#007a59" stroke-dasharray="6 4""##;
 const AREA: Point = (704.0, 316.0);
 /// A hull that would be shorter than this many pixels is drawn larger than life.
 const SHORTEST_HULL: f64 = 36.0;
@@ -16,9 +19,25 @@ pub fn project(pose: &Pose) -> Point {
     (pose.x, 0.0 - pose.z)
 }
 
-/// Both axes have one scale, so the pitch is true. The camera waits for the vehicle to cross most of the picture and
-/// then follows it, and it zooms out only when the vehicle goes deeper or higher than it has been.
+/// Both axes have one scale, so the pitch is true.
 pub fn frame(scene: &Scene, trail: &[Pose]) -> Plot {
+    let pose = scene.pose.unwrap_or_default();
+    let (distances, depths) =
+        if scene.seabed.is_empty() { open_water_camera(scene, trail) } else { survey_camera(scene) };
+    let mut plot = sea(AREA, scene, distances, depths, &[]);
+    draw_beams(&mut plot, project(&pose), &scene.beams, |beam| {
+        let (sin, cos) = (pose.pitch + beam.angle).sin_cos();
+        (pose.x + beam.distance * cos, -pose.z - beam.distance * sin)
+    });
+    let first_in_view = trail.iter().position(|pose| pose.x >= distances.from).unwrap_or(trail.len());
+    draw_trail(&mut plot, &trail[first_in_view.saturating_sub(1)..], &pose, project);
+    draw_hull(&mut plot, scene, project(&pose));
+    plot
+}
+
+/// Waits for the vehicle to cross most of the picture and then follows it. It zooms out only when the vehicle goes
+/// deeper or higher than it has been.
+fn open_water_camera(scene: &Scene, trail: &[Pose]) -> (Range, Range) {
     let pose = scene.pose.unwrap_or_default();
     let room = scene.target.map_or(0.0, |target| 1.4 * (target.depth + target.band)).max(3.0 * scene.vehicle_length);
     let depths = Range::around(trail.iter().chain([&pose]).map(|pose| -pose.z).chain([-0.05 * room, room]));
@@ -26,25 +45,35 @@ pub fn frame(scene: &Scene, trail: &[Pose]) -> Plot {
     let width = depths.span() * AREA.0 / AREA.1;
     let start = trail.first().unwrap_or(&pose).x;
     let left = (start - 0.1 * width).max(pose.x - 0.75 * width).min(pose.x - 0.1 * width);
-    let distances = Range { from: left, to: left + width };
+    (Range { from: left, to: left + width }, depths)
+}
 
-    let mut plot = sea(scene, distances, depths, &[]);
-    let first_in_view = trail.iter().position(|pose| pose.x >= left).unwrap_or(trail.len());
-    draw_trail(&mut plot, &trail[first_in_view.saturating_sub(1)..], &pose, project);
+/// Moves with the vehicle, and looks mostly ahead.
+fn survey_camera(scene: &Scene) -> (Range, Range) {
+    let (x, depth) = project(&scene.pose.unwrap_or_default());
+    let height =
+        scene.altitude_target.map_or(0.0, |target| 6.0 * target.altitude).max(15.0 * scene.vehicle_length).max(1.0);
+    let width = height * AREA.0 / AREA.1;
+    (
+        Range { from: x - 0.35 * width, to: x + 0.65 * width },
+        Range { from: depth - 0.4 * height, to: depth + 0.6 * height },
+    )
+}
 
+pub fn draw_hull(plot: &mut Plot, scene: &Scene, at: Point) {
     // A positive stern plane has its trailing edge down, which lifts the tail.
     let fin = -scene.actuators.first().map_or(0.0, |fin| fin.actual.to_degrees());
     let shapes = format!(
         r##"<path d="M-30 0L-38-14H-46V14H-38z"/><path d="M-50-2L-26-7H36C55-7 55 7 36 7H-26L-50 2z"/><path d="M4 0H-20" transform="translate(-38) rotate({fin:.1})" stroke="#c1121f" stroke-width="4"/>"##
     );
     let length = (scene.vehicle_length * plot.scale()).max(SHORTEST_HULL);
-    draw_vehicle(&mut plot, project(&pose), pose.pitch, length, &shapes);
-    plot
+    draw_vehicle(plot, at, scene.pose.unwrap_or_default().pitch, length, &shapes);
 }
 
 pub fn readings(scene: &Scene) -> String {
     let pose = scene.pose.unwrap_or_default();
     let target = scene.target.map_or(String::new(), |target| format!("target {:.2} m,  ", target.depth));
+    let target = scene.altitude_target.map_or(target, |target| format!("target altitude {:.2} m,  ", target.altitude));
     format!("{target}depth {:.2} m,  pitch {:+.1}°", project(&pose).1, pose.pitch.to_degrees())
 }
 
@@ -52,21 +81,46 @@ pub fn readings(scene: &Scene) -> String {
 pub fn overview(scene: &Scene, lines: &[Vec<Point>], legend: &[Key]) -> Plot {
     let target = scene.target.iter().flat_map(|target| [target.depth - target.band, target.depth + target.band]);
     let distances = Range::around(lines.iter().flatten().map(|point| point.0));
-    let depths = Range::around(lines.iter().flatten().map(|point| point.1).chain(target).chain([0.0]));
-    sea(scene, distances.scaled(1.02), depths.scaled(1.16), legend)
+    let seabed = within(&scene.seabed, distances).iter().map(|point| -point.z);
+    let surface = scene.seabed.is_empty().then_some(0.0);
+    let depths = Range::around(lines.iter().flatten().map(|point| point.1).chain(target).chain(seabed).chain(surface));
+    // The waves of one moment say nothing about whole episodes.
+    sea(AREA, &Scene { surface: Vec::new(), ..scene.clone() }, distances.scaled(1.02), depths.scaled(1.16), legend)
 }
 
-fn sea(scene: &Scene, distances: Range, depths: Range, legend: &[Key]) -> Plot {
-    let mut plot = Plot::new(AREA, distances, depths.reversed(), legend);
+/// The points of a profile in view, and one more on each side.
+fn within(profile: &[Vector], distances: Range) -> &[Vector] {
+    let first = profile.partition_point(|point| point.x < distances.from).saturating_sub(1);
+    let count = profile[first..].partition_point(|point| point.x <= distances.to) + 1;
+    &profile[first..(first + count).min(profile.len())]
+}
+
+pub fn sea(area: Point, scene: &Scene, distances: Range, depths: Range, legend: &[Key]) -> Plot {
+    let mut plot = Plot::new(area, distances, depths.reversed(), legend);
     let Range { from: left, to: right } = distances;
+    let waves = within(&scene.surface, distances).iter().map(|point| (point.x, -point.z));
+    let (west, east) =
+        (waves.clone().next().map_or(left, |point| point.0), waves.clone().next_back().map_or(right, |point| point.0));
+    let surface: Vec<Point> =
+        [(left.min(west), 0.0)].into_iter().chain(waves).chain([(right.max(east), 0.0)]).collect();
     plot.background(WATER);
-    plot.rectangle((left, depths.from), (right, 0.0), r##"fill="#fbfdff""##);
+    let sky = depths.from.min(0.0) - depths.span();
+    plot.shape(surface.iter().copied().chain([(right, sky), (left, sky)]), r##"fill="#fbfdff""##);
     plot.grid();
-    plot.line([(left, 0.0), (right, 0.0)], r##"stroke="#3d8fc4" stroke-width="1.5""##);
+    plot.line(surface, r##"stroke="#3d8fc4" stroke-width="1.5""##);
     if let Some(target) = scene.target {
-        let (top, bottom) = (target.depth - target.band, target.depth + target.band);
-        plot.rectangle((left, top), (right, bottom), r##"fill="#009e73" fill-opacity="0.25""##);
-        plot.line([(left, target.depth), (right, target.depth)], r##"stroke="#007a59" stroke-dasharray="6 4""##);
+        plot.rectangle((left, target.depth - target.band), (right, target.depth + target.band), BAND);
+        plot.line([(left, target.depth), (right, target.depth)], SET_POINT);
+    }
+    let seabed = within(&scene.seabed, distances);
+    if let [first, .., last] = seabed {
+        let raised = |height: f64| seabed.iter().map(move |point| (point.x, -point.z - height));
+        let below = depths.to + depths.span();
+        plot.shape(raised(0.0).chain([(last.x, below), (first.x, below)]), SEABED);
+        if let Some(target) = scene.altitude_target {
+            plot.shape(raised(target.altitude + target.band).chain(raised(target.altitude - target.band).rev()), BAND);
+            plot.line(raised(target.altitude), SET_POINT);
+        }
     }
     plot
 }

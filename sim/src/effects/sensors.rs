@@ -64,7 +64,8 @@ impl Sensors {
         let noise = read_table(keys, "sensor_noise", &components, 0.0..=1e6)?;
         let bias = read_table(keys, "sensor_bias", &components, 0.0..=1e6)?;
         let dropout = read_table(keys, "sensor_dropout", &components, 0.0..=1.0)?;
-        let sensor = |i: usize| Sensor { noise: noise[i], bias: bias[i], dropout: dropout[i], is_beam: is_beam(&components[i]) };
+        let sensor =
+            |i: usize| Sensor { noise: noise[i], bias: bias[i], dropout: dropout[i], is_beam: is_beam(&components[i]) };
         let sensors: Vec<_> = (0..components.len()).map(sensor).collect();
 
         let mut echoes = EchoConfig::default();
@@ -187,7 +188,8 @@ impl Integral {
             return Ok(None);
         }
         let sensor = spec.observations.iter().position(|component| component.name == error);
-        let sensor = sensor.ok_or_else(|| invalid("error_integral_seconds", format!("must be 0 unless {error} is observed")))?;
+        let sensor =
+            sensor.ok_or_else(|| invalid("error_integral_seconds", format!("must be 0 unless {error} is observed")))?;
         let bound = (seconds + spec.step_seconds) * LARGEST_INTEGRATED_ERROR;
         spec.observations.push(Component::symmetric(format!("{error}_integral"), "m s", bound, 0.3 * bound));
         Ok(Some(Self { sensor, retention: (-spec.step_seconds / seconds).exp(), step_seconds: spec.step_seconds }))
@@ -199,7 +201,12 @@ fn is_beam(component: &Component) -> bool {
 }
 
 /// One size for each component, from a table of names. The user's entries go over the id's, and 0 clears them all.
-fn read_table(keys: &mut Keys, key: &str, components: &[Component], range: RangeInclusive<f64>) -> Result<Vec<f64>, Error> {
+fn read_table(
+    keys: &mut Keys,
+    key: &str,
+    components: &[Component],
+    range: RangeInclusive<f64>,
+) -> Result<Vec<f64>, Error> {
     let mut names: Vec<_> = components.iter().map(|c| if is_beam(c) { SONAR } else { &c.name }).collect();
     names.dedup();
     let (preset, chosen) = keys.raw(key);
@@ -219,7 +226,9 @@ fn read_table(keys: &mut Keys, key: &str, components: &[Component], range: Range
             }
         }
         Some(none) if none.is_null() || none.as_f64() == Some(0.0) => table.values_mut().for_each(|size| *size = 0.0),
-        Some(_) => return Err(invalid(key, format!("expected a table such as {{\"{}\": 0.01}}, or 0 for none", names[0]))),
+        Some(_) => {
+            return Err(invalid(key, format!("expected a table such as {{\"{}\": 0.01}}, or 0 for none", names[0])));
+        }
     }
     keys.resolve(key, &table);
     let size = |c: &Component| table.get(if is_beam(c) { SONAR } else { &c.name }).copied().unwrap_or(0.0);

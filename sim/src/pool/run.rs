@@ -3,8 +3,8 @@
 use rand::SeedableRng;
 
 use super::{Autoreset, Episode, Observed, Reset, Stepped};
-use crate::lanes::{LANES, Row};
 use crate::kernel::Kernel;
+use crate::lanes::{LANES, Row};
 use crate::random::Rng;
 use crate::{ActionSpace, Environment, Error};
 

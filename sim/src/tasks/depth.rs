@@ -195,7 +195,11 @@ impl Task for Depth {
             },
             actions: VerticalFlight::actions(),
             start: [vec![x, y(self.flight.vehicle().body.length)], self.flight.start()].concat(),
-            infos: vec![InfoKey::flag("is_success"), InfoKey::value("depth_error", "m"), InfoKey::value("energy_j", "J")],
+            infos: vec![
+                InfoKey::flag("is_success"),
+                InfoKey::value("depth_error", "m"),
+                InfoKey::value("energy_j", "J"),
+            ],
             step_seconds: self.config.step_seconds,
             state_size: self.flight.rows() + rows_in::<State>(),
             step_cost,
@@ -229,7 +233,14 @@ impl Task for Depth {
     }
 
     #[inline(always)]
-    fn step<S: Simd>(&self, simd: S, block: &mut [Row], clock: &Clock, actions: &[Row], terms: &mut [Row]) -> Outcome<S> {
+    fn step<S: Simd>(
+        &self,
+        simd: S,
+        block: &mut [Row],
+        clock: &Clock,
+        actions: &[Row],
+        terms: &mut [Row],
+    ) -> Outcome<S> {
         let (config, zero) = (&self.config, splat(simd, 0.0));
         let (flight, own) = block.split_at_mut(self.flight.rows());
         let state = split_mut::<State>(own).0;

@@ -37,7 +37,7 @@ impl Default for TerrainConfig {
         Self {
             target_altitude: Drawn::Fixed(3.0),
             step_seconds: 0.2,
-            band: 0.75,
+            band: 0.5,
             success_share: 0.8,
             error_scale: 1.0,
             collision_reward: -100.0,
@@ -88,14 +88,18 @@ impl Terrain {
         config.check()?;
         let (flight, seabed) = (VerticalFlight::new(keys, config.step_seconds)?, Seabed::new(keys)?);
         config.target_altitude.check("target_altitude", flight.vehicle().body.length..=MAX_ALTITUDE)?;
-        let (highest, least_depth) = (config.target_altitude.interval()[1] + config.start_altitude_spread, seabed.least_depth());
+        let (highest, least_depth) =
+            (config.target_altitude.interval()[1] + config.start_altitude_spread, seabed.least_depth());
         if highest > least_depth {
-            let problem = format!("with \"start_altitude_spread\" it reaches {highest} m, but the seabed can rise to a depth of {least_depth:.2} m");
+            let problem = format!(
+                "with \"start_altitude_spread\" it reaches {highest} m, but the seabed can rise to a depth of {least_depth:.2} m"
+            );
             return Err(invalid("target_altitude", problem));
         }
         let points_in_range = seabed.most_points(config.sonar_range);
         if points_in_range > MAX_POINTS_IN_RANGE {
-            let problem = format!("covers {points_in_range} points of the seabed, and the limit is {MAX_POINTS_IN_RANGE}");
+            let problem =
+                format!("covers {points_in_range} points of the seabed, and the limit is {MAX_POINTS_IN_RANGE}");
             return Err(invalid("sonar_range", problem));
         }
         let directions = config.beam_angles_deg.iter().map(|angle| angle.to_radians().sin_cos()).collect();
@@ -160,13 +164,21 @@ impl Task for Terrain {
         let mut observations = vec![Component::symmetric("altitude_error", "m", MAX_ALTITUDE, 0.5)];
         observations.extend(self.flight.observations());
         observations.extend(self.directions.iter().enumerate().map(beam));
-        let place = vec![Component::symmetric("x", "m", EXTENT, 100.0), Component::new("altitude", "m", [0.0, MAX_ALTITUDE], usual_altitude)];
+        let place = vec![
+            Component::symmetric("x", "m", EXTENT, 100.0),
+            Component::new("altitude", "m", [0.0, MAX_ALTITUDE], usual_altitude),
+        ];
         let sounding_cost = 20 + self.points_in_range * (4 + self.directions.len()) / 3;
         Spec {
             observations,
             actions: VerticalFlight::actions(),
             start: [place, self.flight.start()].concat(),
-            infos: vec![InfoKey::flag("is_success"), InfoKey::flag("collision"), InfoKey::value("altitude_error", "m"), InfoKey::value("energy_j", "J")],
+            infos: vec![
+                InfoKey::flag("is_success"),
+                InfoKey::flag("collision"),
+                InfoKey::value("altitude_error", "m"),
+                InfoKey::value("energy_j", "J"),
+            ],
             step_seconds: config.step_seconds,
             state_size: self.flight.rows() + rows_in::<State>() + self.directions.len() + self.seabed.rows(),
             step_cost: step_cost + sounding_cost,
@@ -175,7 +187,11 @@ impl Task for Terrain {
     }
 
     fn details(&self) -> Details {
-        Details { reward_terms: vec!["reward_altitude", "reward_ending"], true_state: VerticalFlight::true_state(), idle_action: 0.0 }
+        Details {
+            reward_terms: vec!["reward_altitude", "reward_ending"],
+            true_state: VerticalFlight::true_state(),
+            idle_action: 0.0,
+        }
     }
 
     fn reset(&self, block: &mut [Row], Beginning { lane, rng, key, start }: Beginning) -> Result<(), &'static str> {
@@ -202,7 +218,14 @@ impl Task for Terrain {
     }
 
     #[inline(always)]
-    fn step<S: Simd>(&self, simd: S, block: &mut [Row], clock: &Clock, actions: &[Row], terms: &mut [Row]) -> Outcome<S> {
+    fn step<S: Simd>(
+        &self,
+        simd: S,
+        block: &mut [Row],
+        clock: &Clock,
+        actions: &[Row],
+        terms: &mut [Row],
+    ) -> Outcome<S> {
         let (config, zero, from) = (&self.config, splat(simd, 0.0), position(simd, block));
         let diverged = self.flight.fly(block, clock, actions[0].load(simd));
         let touched = self.sound(block, from);
@@ -211,7 +234,9 @@ impl Task for Terrain {
         let error = (state.altitude.load(simd) - state.target_altitude.load(simd)).abs();
         let steps_in_band = state.steps_in_band.load(simd) + error.simd_le(config.band).select(zero + 1.0, zero);
         state.steps_in_band.store(steps_in_band);
-        state.is_success.store_flags(simd, !touched & steps_in_band.simd_ge(clock.steps.load(simd) * config.success_share));
+        state
+            .is_success
+            .store_flags(simd, !touched & steps_in_band.simd_ge(clock.steps.load(simd) * config.success_share));
         state.collision.store_flags(simd, touched);
         let tracking = touched.select(zero, config.error_scale / (error + config.error_scale));
         let ending = touched.select(zero + config.collision_reward, zero);

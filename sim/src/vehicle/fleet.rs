@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Vehicle;
 use super::integrate::{MAX_SUBSTEPS, REACH, Servo};
+use crate::Error;
 use crate::config::{Drawn, Keys, invalid, within};
 use crate::files::{self, vehicle::Motions};
 use crate::lanes::{Row, rows_in, set_lane, split};
 use crate::random::{EpisodeKey, Stream, uniform};
-use crate::Error;
 
 /// A model's coefficients, with a value for each lane.
 pub trait Model: Pod {
@@ -49,7 +49,12 @@ impl<M: Model> Fleet<M> {
 
     pub fn with_model(keys: &mut Keys, dt: f64, build: fn(&Vehicle) -> M) -> Result<Self, Error> {
         let nominal = files::vehicle::read(keys, M::MOTIONS)?;
-        let defaults = FleetConfig { hydrodynamic_spread: 0.0, net_buoyancy: None, thrust_scale: Drawn::Fixed(1.0), fin_rate_limit_deg: None };
+        let defaults = FleetConfig {
+            hydrodynamic_spread: 0.0,
+            net_buoyancy: None,
+            thrust_scale: Drawn::Fixed(1.0),
+            fin_rate_limit_deg: None,
+        };
         let config = keys.read(defaults)?;
         within("hydrodynamic_spread", config.hydrodynamic_spread, 0.0..=0.6)?;
         let most = 0.2 * nominal.body.weight;
@@ -62,13 +67,16 @@ impl<M: Model> Fleet<M> {
         // The rest is room for drawn vehicles and for harder flight.
         let most = MAX_SUBSTEPS / 4.0;
         if substeps > most || substeps.is_nan() {
-            let problem = format!("this vehicle needs {substeps} substeps in {dt} s, and the limit is {most}: shorten the step");
+            let problem =
+                format!("this vehicle needs {substeps} substeps in {dt} s, and the limit is {most}: shorten the step");
             return Err(invalid("step_seconds", problem));
         }
         let rate_limit = config.fin_rate_limit_deg.map_or(f64::INFINITY, f64::to_radians);
         let fin = Servo { lag: nominal.actuators.fin_lag, rate_limit };
         let is_fixed = |drawn: Drawn| drawn.is(drawn.interval()[0]);
-        let is_shared = config.hydrodynamic_spread == 0.0 && config.net_buoyancy.is_none_or(is_fixed) && is_fixed(config.thrust_scale);
+        let is_shared = config.hydrodynamic_spread == 0.0
+            && config.net_buoyancy.is_none_or(is_fixed)
+            && is_fixed(config.thrust_scale);
         let mut fleet = Self { nominal, fin, usual_substeps: substeps as usize, config, shared: None, build };
         fleet.shared = is_shared.then(|| Box::new(build(&fleet.vary(|[low, _]| low))));
         Ok(fleet)

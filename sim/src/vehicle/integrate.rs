@@ -39,7 +39,13 @@ pub struct Damping {
 impl Damping {
     /// A bound on this axis' rate within a step, from its velocity and acceleration, the speed and the fin's travel.
     #[inline(always)]
-    pub fn rate<S: Simd>(&self, velocity: Lanes<S>, acceleration: Lanes<S>, speed: Lanes<S>, fin_travel: Lanes<S>) -> Lanes<S> {
+    pub fn rate<S: Simd>(
+        &self,
+        velocity: Lanes<S>,
+        acceleration: Lanes<S>,
+        speed: Lanes<S>,
+        fin_travel: Lanes<S>,
+    ) -> Lanes<S> {
         let push = acceleration.abs() + speed * speed * fin_travel * self.fin;
         // Quadratic drag stiffens until it balances the push, so count that velocity as well as the present one.
         ((velocity * velocity * self.quadratic + push) * self.quadratic).sqrt() * 2.0 + speed * self.linear
@@ -88,7 +94,8 @@ pub fn advance<S: Simd, const N: usize, const A: usize>(
         // Each later stage: how far it looks, its weight, and whether the actuators go on half a substep before it.
         for (reach, weight, is_later) in [(0.5, 2.0, true), (0.5, 2.0, false), (1.0, 1.0, true)] {
             for i in 0..if is_later { A } else { 0 } {
-                let (free, most) = (commands[i] + (moved[i] - commands[i]) * decays[i], h * (0.5 * servos[i].rate_limit));
+                let (free, most) =
+                    (commands[i] + (moved[i] - commands[i]) * decays[i], h * (0.5 * servos[i].rate_limit));
                 moved[i] = free.max(moved[i] - most).min(moved[i] + most);
             }
             let mut probe = *motion;

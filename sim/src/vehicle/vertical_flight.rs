@@ -72,7 +72,11 @@ impl VerticalFlight {
     /// What `observe` fills: five readings through the water, then `climb_rate` over the ground.
     pub fn observations(&self) -> Vec<Component> {
         let cruise = self.vehicle().cruise_speed();
-        [self.components(10.0, 10.0), vec![Component::symmetric("climb_rate", "m/s", 10.0 * cruise + 20.0, 0.2 * cruise)]].concat()
+        [
+            self.components(10.0, 10.0),
+            vec![Component::symmetric("climb_rate", "m/s", 10.0 * cruise + 20.0, 0.2 * cruise)],
+        ]
+        .concat()
     }
 
     /// A start state after its position.
@@ -150,7 +154,9 @@ impl VerticalFlight {
         }
         if let Some(climb_rate) = observations.get_mut(5) {
             let (sin, cos) = sin_cos(state.motion[2].load(simd));
-            climb_rate.store(sin * state.motion[3] + cos * state.motion[4] + self.water.velocity(simd, self.water_rows(rows))[2]);
+            climb_rate.store(
+                sin * state.motion[3] + cos * state.motion[4] + self.water.velocity(simd, self.water_rows(rows))[2],
+            );
         }
     }
 

@@ -38,12 +38,19 @@ struct Ridge {
 pub enum Seabed {
     /// x and z, from west to east. It goes on level beyond both ends.
     Profile(Vec<[f64; 2]>),
-    Random { config: RandomSeabed, spacing: f64 },
+    Random {
+        config: RandomSeabed,
+        spacing: f64,
+    },
 }
 
 impl Seabed {
     pub fn new(keys: &mut Keys) -> Result<Self, Error> {
-        let defaults = RandomSeabed { seabed_depth: 30.0, seabed_slope: Drawn::Between([0.06, 0.12]), seabed_wavelengths: [20.0, 120.0] };
+        let defaults = RandomSeabed {
+            seabed_depth: 30.0,
+            seabed_slope: Drawn::Between([0.1, 0.2]),
+            seabed_wavelengths: [15.0, 100.0],
+        };
         let config = keys.read(defaults)?;
         within("seabed_depth", config.seabed_depth, 1.0..=11_000.0)?;
         config.seabed_slope.check("seabed_slope", 0.0..=1.0)?;
@@ -70,7 +77,8 @@ impl Seabed {
             Self::Profile(points) => points.iter().map(|point| -point[1]).fold(f64::MAX, f64::min),
             Self::Random { config, .. } => {
                 let slope = config.seabed_slope.interval()[1];
-                config.seabed_depth - (0..RIDGES).map(|ridge| amplitude(slope, config.wavelength(ridge as f64 + 1.0))).sum::<f64>()
+                config.seabed_depth
+                    - (0..RIDGES).map(|ridge| amplitude(slope, config.wavelength(ridge as f64 + 1.0))).sum::<f64>()
             }
         }
     }
@@ -80,7 +88,8 @@ impl Seabed {
         3 + match self {
             Self::Random { spacing, .. } => (length / spacing) as usize,
             Self::Profile(points) => {
-                let from = |first: usize| points[first..].partition_point(|point| point[0] <= points[first][0] + length);
+                let from =
+                    |first: usize| points[first..].partition_point(|point| point[0] <= points[first][0] + length);
                 (0..points.len()).map(from).max().unwrap_or(0)
             }
         }
@@ -106,7 +115,8 @@ impl Seabed {
             Self::Profile(points) => profile_window(points, west.to_array(), east.to_array()),
             Self::Random { config, spacing } => {
                 let first = (west / *spacing).floor();
-                let pieces = ((east / *spacing).floor() - first).to_array().into_iter().fold(0.0, f64::max) as usize + 1;
+                let pieces =
+                    ((east / *spacing).floor() - first).to_array().into_iter().fold(0.0, f64::max) as usize + 1;
                 // On evenly spaced points, each value of a sine follows from the two before it.
                 let ridges = split::<[Ridge; RIDGES]>(rows).0;
                 let mut heights = [[splat(simd, 0.0); 2]; RIDGES];

@@ -9,10 +9,12 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Drawn, Keys, invalid, within};
-use crate::lanes::{Lanes, Row, clear_lane, exp, load, rows_in, set_lane, sin_cos, splat, split, split_mut, store, wrap};
-use crate::random::{Clock, EpisodeKey, Stream, uniform};
 use crate::Error;
+use crate::config::{Drawn, Keys, invalid, within};
+use crate::lanes::{
+    Lanes, Row, clear_lane, exp, load, rows_in, set_lane, sin_cos, splat, split, split_mut, store, wrap,
+};
+use crate::random::{Clock, EpisodeKey, Stream, uniform};
 
 const GRAVITY: f64 = 9.81;
 const MAX_SPEED: f64 = 10.0;
@@ -47,8 +49,6 @@ struct WaveConfig {
 pub enum Exposure {
     /// It has no depth.
     Currents,
-    /// Its depth is fixed.
-    Horizontal,
     Full,
 }
 
@@ -85,10 +85,20 @@ pub struct Water {
 impl Water {
     pub fn new(keys: &mut Keys, exposure: Exposure, dt: f64) -> Result<Self, Error> {
         let zero = Drawn::Fixed(0.0);
-        let current = CurrentConfig { current_speed: zero, current_direction_deg: zero, current_gust: 0.0, current_gust_seconds: 20.0 };
+        let current = CurrentConfig {
+            current_speed: zero,
+            current_direction_deg: zero,
+            current_gust: 0.0,
+            current_gust_seconds: 20.0,
+        };
         let current = keys.read(current)?;
         let mut vertical = VerticalConfig { current_vertical: zero, current_gust_vertical: 0.0 };
-        let mut waves = WaveConfig { wave_height: zero, wave_period: Drawn::Fixed(8.0), wave_direction_deg: zero, wave_components: 6 };
+        let mut waves = WaveConfig {
+            wave_height: zero,
+            wave_period: Drawn::Fixed(8.0),
+            wave_direction_deg: zero,
+            wave_components: 6,
+        };
         if exposure == Exposure::Full {
             vertical = keys.read(vertical)?;
         }
@@ -243,7 +253,10 @@ impl WaveConfig {
         within("wave_components", self.wave_components, 1..=MAX_WAVE_COMPONENTS)?;
         let (highest, shortest) = (self.wave_height.interval()[1], self.wave_period.interval()[0]);
         if highest > 0.0 && shortest < LEAST_STEPS_IN_A_WAVE * dt {
-            return Err(invalid("wave_period", format!("must be at least {LEAST_STEPS_IN_A_WAVE} times \"step_seconds\"")));
+            return Err(invalid(
+                "wave_period",
+                format!("must be at least {LEAST_STEPS_IN_A_WAVE} times \"step_seconds\""),
+            ));
         }
         let breaking = TAU / wavenumber(TAU / shortest) / 7.0;
         if highest > breaking {

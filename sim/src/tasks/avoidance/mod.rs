@@ -166,7 +166,11 @@ impl Task for Avoidance {
         let straightest = turns.min_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).map_or(0, |(index, _)| index);
         Details {
             reward_terms: vec!["reward_progress", "reward_time", "reward_turn", "reward_proximity", "reward_ending"],
-            true_state: vec![InfoKey::value("true_x", "m"), InfoKey::value("true_y", "m"), InfoKey::value("true_heading", "rad")],
+            true_state: vec![
+                InfoKey::value("true_x", "m"),
+                InfoKey::value("true_y", "m"),
+                InfoKey::value("true_heading", "rad"),
+            ],
             idle_action: straightest as f64,
         }
     }
@@ -198,7 +202,9 @@ impl Task for Avoidance {
     fn step<S: Simd>(&self, simd: S, block: &mut [Row], _: &Clock, actions: &[Row], terms: &mut [Row]) -> Outcome<S> {
         let config = &self.config;
         let (state, ..) = self.split_mut(block);
-        let turn_deg = Row(actions[0].0.map(|index| config.turns_deg[(index as usize).min(config.turns_deg.len() - 1)])).load(simd);
+        let turn_deg =
+            Row(actions[0].0.map(|index| config.turns_deg[(index as usize).min(config.turns_deg.len() - 1)]))
+                .load(simd);
         let turn = turn_deg * (PI / 180.0);
         let heading = wrap(state.heading.load(simd) + turn);
         let (sin, cos) = sin_cos(heading);
