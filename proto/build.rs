@@ -2,7 +2,21 @@
 
 use std::{env, error::Error, fs, path::PathBuf};
 
-const SCENE_TYPES: [&str; 8] = ["Scene", "Pose", "Velocity", "Actuator", "DepthTarget", "Rectangle", "Circle", "Beam"];
+const SCENE_TYPES: [&str; 13] = [
+    "Scene",
+    "Pose",
+    "Velocity",
+    "Actuator",
+    "DepthTarget",
+    "AltitudeTarget",
+    "Vector",
+    "Polygon",
+    "Patrol",
+    "Sphere",
+    "Rectangle",
+    "Circle",
+    "Beam",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=auv");

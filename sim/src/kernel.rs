@@ -1,13 +1,13 @@
 //! A task between its agent's side effects: actions pass through a delay on the way in, and observations through the
 //! sensors on the way out.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, prelude::*};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Keys;
 use crate::effects::{Commands, Sensors};
-use crate::lanes::{Row, clear_lane, rows_in, split, split_mut};
+use crate::lanes::{Row, clear_lane, dispatch, rows_in, split, split_mut};
 use crate::random::{Clock, EpisodeKey, Rng};
 use crate::scene::Scene;
 use crate::task::{Beginning, Task};

@@ -10,6 +10,24 @@ use fearless_simd::prelude::*;
 
 pub const LANES: usize = 8;
 
+/// Runs `$work` on the widest instructions of a `Level`. Unlike the library's own, it compiles no copy for SSE4.2, which
+/// would be a quarter of this crate's build, for processors too old to have AVX2.
+macro_rules! dispatch {
+    ($level:expr, $simd:ident => $work:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        let result = match ($level.as_avx512(), $level.as_avx2(), $level.as_sse2()) {
+            (Some($simd), ..) => $simd.vectorize(#[inline(always)] || $work),
+            (_, Some($simd), _) => $simd.vectorize(#[inline(always)] || $work),
+            (.., Some($simd)) => $simd.vectorize(#[inline(always)] || $work),
+            _ => unreachable!("every x86-64 processor has SSE2"),
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = fearless_simd::dispatch!($level, $simd => $work);
+        result
+    }};
+}
+pub(crate) use dispatch;
+
 /// One quantity of eight environments, in registers.
 pub type Lanes<S> = fearless_simd::f64x8<S>;
 pub type Bits<S> = fearless_simd::u64x8<S>;
@@ -202,7 +220,7 @@ pub fn ln<S: Simd>(x: Lanes<S>) -> Lanes<S> {
 
 #[cfg(test)]
 mod tests {
-    use fearless_simd::{Level, dispatch};
+    use fearless_simd::Level;
 
     use super::*;
 

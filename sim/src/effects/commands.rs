@@ -1,12 +1,12 @@
 //! The agent's recent actions: delayed on their way to the vehicle, charged for their changes, and observed.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, prelude::*};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::{LONGEST_MEMORY, lagged};
 use crate::config::{Drawn, Keys, invalid, within};
-use crate::lanes::{Row, set_lane, splat};
+use crate::lanes::{Row, dispatch, set_lane, splat};
 use crate::random::{EpisodeKey, Stream};
 use crate::{ActionSpace, Component, Error, Spec};
 

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, prelude::*};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{LONGEST_MEMORY, lagged};
 use crate::config::{Keys, invalid, unknown, within};
-use crate::lanes::{Lanes, Row, clear_lane, set_lane};
+use crate::lanes::{Lanes, Row, clear_lane, dispatch, set_lane};
 use crate::random::{Clock, EpisodeKey, Stream, uniform};
 use crate::{Component, Error, Spec};
 
