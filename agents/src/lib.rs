@@ -1,6 +1,7 @@
 //! DDPG and DQN on burn, trained against auv-server.
 
 pub mod cli;
+pub mod compare;
 pub mod config;
 pub mod evaluate;
 pub mod learn;
@@ -9,6 +10,7 @@ pub mod nn;
 pub mod onnx;
 #[cfg(feature = "plain")]
 pub mod plain;
+pub mod report;
 pub mod run;
 pub mod seeds;
 pub mod subject;

@@ -1,5 +1,6 @@
 //! The `auv-agent` command. Results go to standard output, and progress and errors to standard error.
 
+mod compare;
 mod eval;
 mod export;
 mod train;
@@ -27,6 +28,8 @@ enum Command {
     Train(train::Train),
     /// Measure a run's policy or a classical baseline
     Eval(eval::Eval),
+    /// Measure runs and baselines on the same episodes, with 95% intervals
+    Compare(compare::Compare),
     /// Write a run's policy as an ONNX model
     Export(export::Export),
 }
@@ -53,6 +56,7 @@ pub fn run() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Train(command) => command.run(),
         Command::Eval(command) => command.run(),
+        Command::Compare(command) => command.run(),
         Command::Export(command) => command.run(),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
@@ -75,4 +79,10 @@ fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+/// This command, as a shell would take it.
+fn command_line() -> Result<String> {
+    let arguments: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    Ok(shlex::try_join(["auv-agent"].into_iter().chain(arguments.iter().map(String::as_str)))?)
 }

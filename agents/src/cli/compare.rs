@@ -1,0 +1,43 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::eval::TestEpisodes;
+use super::{ServerChoice, command_line, print};
+use crate::compare::{Comparison, open_together, report};
+use crate::run::write_atomically;
+use crate::subject::Choices;
+
+/// Not the runs' own `test_episodes`, which is 1 for a fixed map and would be too few once `--env` changes that.
+const EPISODES: usize = 1000;
+
+#[derive(clap::Args)]
+#[command(mut_arg("episodes", |arg| arg.help(format!("How many episodes [default: {EPISODES}]"))))]
+pub struct Compare {
+    /// Runs' folders and baselines' names. The first is the reference for the others
+    #[arg(value_name = "DIR|BASELINE", required = true)]
+    subjects: Vec<String>,
+    #[command(flatten)]
+    choices: Choices,
+    #[command(flatten)]
+    server: ServerChoice,
+    #[command(flatten)]
+    episodes: TestEpisodes,
+    /// Print one JSON object instead of tables
+    #[arg(long)]
+    json: bool,
+    /// Also write a self-contained HTML report, with pictures
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+}
+
+impl Compare {
+    pub fn run(self) -> Result<()> {
+        let mut subjects = open_together(&self.server.connect()?, &self.subjects, &self.choices)?;
+        let seeds = self.episodes.seeds(EPISODES);
+        let comparison = Comparison::measure(&mut subjects, &seeds)?;
+        print(&if self.json { serde_json::to_string_pretty(&comparison)? + "\n" } else { comparison.text() })?;
+        let Some(path) = &self.report else { return Ok(()) };
+        write_atomically(path, report(&comparison, &mut subjects, &seeds, &command_line()?)?.html().as_bytes())
+    }
+}
