@@ -22,7 +22,9 @@ pub const MAX_EPISODES: usize = 1_000_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AlgorithmName {
+    #[serde(alias = "DDPG")]
     Ddpg,
+    #[serde(alias = "DQN")]
     Dqn,
 }
 
