@@ -4,7 +4,7 @@ use auv_proto::v1::{
 use auv_proto::v1::{play_reply::Reply, play_request::Request};
 use auv_proto::{Config, config_to_struct};
 
-use crate::{Code, Error};
+use crate::{Code, Error, inline_files};
 
 /// Carries one stream's requests to a server, and its replies back.
 pub trait Transport: Send {
@@ -68,11 +68,14 @@ pub struct Pool {
 }
 
 impl Pool {
+    /// Reads the files that the config names, as [`inline_files`] does.
     pub fn make(mut transport: Box<dyn Transport>, env_id: &str, options: &PoolOptions) -> Result<Self, Error> {
+        let mut config = options.config.clone();
+        inline_files(&mut config)?;
         let request = v1::MakeRequest {
             env_id: env_id.into(),
             num_envs: Some(options.num_envs),
-            config: Some(config_to_struct(&options.config)),
+            config: Some(config_to_struct(&config)),
             autoreset_mode: options.autoreset.into(),
         };
         let made = expect!(Make, transport.call(Request::Make(request)))?;

@@ -51,6 +51,11 @@ pub fn parse<T: DeserializeOwned>(config: &Config) -> Result<T, Error> {
     serde_path_to_error::deserialize(config).map_err(|error| invalid(error.path(), error.inner()))
 }
 
+/// Reads one key's value.
+pub(crate) fn parse_value<T: DeserializeOwned>(key: &str, value: Value) -> Result<T, Error> {
+    serde_path_to_error::deserialize(value).map_err(|error| invalid(format!("{key}{}", error.path()).trim_end_matches('.'), error.inner()))
+}
+
 pub(crate) fn invalid(key: impl Display, problem: impl Display) -> Error {
     Error::Invalid(format!("config key \"{key}\": {problem}"))
 }

@@ -30,6 +30,7 @@ pub(crate) use dispatch;
 
 /// One quantity of eight environments, in registers.
 pub type Lanes<S> = fearless_simd::f64x8<S>;
+pub type Vector<S> = [Lanes<S>; 3];
 pub type Bits<S> = fearless_simd::u64x8<S>;
 pub type Mask<S> = fearless_simd::mask64x8<S>;
 
@@ -118,6 +119,16 @@ pub fn split_mut<T: Pod>(rows: &mut [Row]) -> (&mut T, &mut [Row]) {
 #[inline(always)]
 pub fn splat<S: Simd>(simd: S, value: f64) -> Lanes<S> {
     Lanes::splat(simd, value)
+}
+
+#[inline(always)]
+pub fn dot<S: Simd>(a: Vector<S>, b: Vector<S>) -> Lanes<S> {
+    a[0].mul_add(b[0], a[1].mul_add(b[1], a[2] * b[2]))
+}
+
+#[inline(always)]
+pub fn minus<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
+    [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
 }
 
 /// The same angle within -pi to pi.

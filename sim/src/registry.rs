@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::config::{self, Config, Keys};
 use crate::kernel::{Kernel, kernel};
-use crate::tasks::{avoidance::Avoidance, depth::Depth, terrain::Terrain};
+use crate::tasks::{avoidance::Avoidance, depth::Depth, passage::Passage, terrain::Terrain};
 use crate::{Error, Spec};
 
 struct Entry {
@@ -82,6 +82,40 @@ const REGISTRY: &[Entry] = &[
                 },
                 "sensor_bias": {"pitch": 0.01, "pitch_rate": 0.002},
                 "sensor_dropout": {"altitude_error": 0.02, "climb_rate": 0.02, "sonar": 0.02},
+            })
+        },
+    },
+    Entry {
+        id: "AuvSonarSea-v0",
+        description: "Steer a REMUS 100 to a goal in a current, past circles, polygons and moving obstacles, by an imperfect sonar.",
+        build: |keys| kernel(Passage::level(keys)?, keys),
+        preset: || {
+            json!({
+                "max_episode_steps": 500, "polygon_count": 4, "moving_count": 3, "history": 2, "fin_rate_limit_deg": 30,
+                "current_speed": [0, 0.4], "current_direction_deg": [-180, 180], "current_gust": 0.05,
+                "sonar_miss": 0.05, "sonar_ghost": 0.01,
+                "sensor_noise": {"sonar": 0.005, "goal_bearing": 0.005, "vx": 0.02, "ground_forward": 0.02, "ground_port": 0.02, "turn_rate": 0.003},
+            })
+        },
+    },
+    Entry {
+        id: "AuvNavigate3d-v0",
+        description: "Reach waypoints among obstacles in a current, in six degrees of freedom, with a grid of sonar beams.",
+        build: |keys| kernel(Passage::spatial(keys)?, keys),
+        preset: || {
+            json!({
+                "max_episode_steps": 600, "start_depth": 15, "goal_radius": 4, "arena": [-30, 150], "obstacle_area": [0, 120],
+                "obstacle_count": 30, "obstacle_radius": [4, 7], "obstacle_gap": 0,
+                "beams": 7, "field_of_view_deg": 150, "beam_width_deg": 25, "sonar_range": 25,
+                "rudder_penalty": 0, "energy_penalty": 0.005, "fin_travel_penalty": 0.05, "fin_rate_limit_deg": 30,
+                "action_history": 1,
+                "current_speed": [0, 0.3], "current_direction_deg": [-180, 180], "current_vertical": [-0.02, 0.02],
+                "current_gust": 0.05, "current_gust_vertical": 0.01,
+                "sonar_miss": 0.02, "sonar_ghost": 0.002,
+                "sensor_noise": {
+                    "sonar": 0.005, "goal_bearing": 0.005, "vx": 0.02, "ground_forward": 0.02, "ground_port": 0.02,
+                    "climb_rate": 0.01, "roll": 0.003, "pitch": 0.003, "pitch_rate": 0.003, "turn_rate": 0.003,
+                },
             })
         },
     },

@@ -1,21 +1,54 @@
 //! A seabed profile: distance and depth, in metres.
 
-use serde::{Deserialize, Serialize};
-
+use super::sheet::{self, Column, Content};
+use super::Source;
 use crate::Error;
-use crate::config::{Keys, invalid, within_count};
+use crate::config::{Keys, invalid, parse_value, within_count};
 use crate::world::EXTENT;
 
-#[derive(Serialize, Deserialize)]
-struct Profile {
-    seabed: Option<Vec<[f64; 2]>>,
+const KEY: &str = "seabed";
+const MAX_POINTS: usize = 1_000_000;
+const COLUMNS: [Column; 2] = [
+    Column { names: &["distance", "x", "range", "along_track"], content: Content::Metres, is_required: true },
+    Column { names: &["depth", "seabed_depth", "water_depth"], content: Content::Metres, is_required: true },
+];
+
+/// From west to east. None asks for random seabeds.
+pub fn read(keys: &mut Keys) -> Result<Option<Vec<[f64; 2]>>, Error> {
+    let points = match Source::of(keys, KEY)? {
+        None => return Ok(None),
+        Some(Source::Data(data)) => {
+            let points = parse_value(KEY, data)?;
+            ordered(points).map_err(|(index, problem)| invalid(format!("{KEY}[{index}]"), problem))?
+        }
+        Some(Source::File(file)) => {
+            let lines = sheet::read(&file, &COLUMNS, MAX_POINTS)?;
+            let points = lines.iter().map(|line| line.values.map(Option::unwrap_or_default)).collect();
+            ordered(points).map_err(|(index, problem)| file.error(Some(lines[index].number), problem))?
+        }
+    };
+    within_count(KEY, points.len(), 2..=MAX_POINTS)?;
+    keys.resolve(KEY, &points);
+    Ok(Some(points))
 }
 
-pub fn read(keys: &mut Keys) -> Result<Option<Vec<[f64; 2]>>, Error> {
-    let Some(points) = keys.read(Profile { seabed: None })?.seabed else { return Ok(None) };
-    within_count("seabed", points.len(), 2..=1_000_000)?;
-    if !points.is_sorted_by(|a, b| a[0] < b[0]) || points.as_flattened().iter().any(|value| value.abs() > EXTENT) {
-        return Err(invalid("seabed", format!("distances must rise, and no number may be beyond {EXTENT}")));
+/// Takes a profile that runs either way. Fails with the index of the point at fault.
+fn ordered(mut points: Vec<[f64; 2]>) -> Result<Vec<[f64; 2]>, (usize, String)> {
+    let is_falling = points.first().zip(points.last()).is_some_and(|(first, last)| last[0] < first[0]);
+    for (index, &[distance, depth]) in points.iter().enumerate() {
+        if distance.abs() > EXTENT {
+            return Err((index, format!("the distance {distance} is beyond {EXTENT} m")));
+        }
+        if depth <= 0.0 || depth > 11_000.0 {
+            return Err((index, format!("the depth is {depth}, but depths are positive downwards, and at most 11000 m")));
+        }
+        let before = points[index.saturating_sub(1)][0];
+        if index > 0 && (distance == before || (distance < before) != is_falling) {
+            return Err((index, format!("the distance {distance} follows {before}, but distances must be in order, with none twice")));
+        }
     }
-    Ok(Some(points))
+    if is_falling {
+        points.reverse();
+    }
+    Ok(points)
 }

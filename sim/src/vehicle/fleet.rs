@@ -72,7 +72,7 @@ impl<M: Model> Fleet<M> {
             return Err(invalid("step_seconds", problem));
         }
         let rate_limit = config.fin_rate_limit_deg.map_or(f64::INFINITY, f64::to_radians);
-        let fin = Servo { lag: nominal.actuators.fin_lag, rate_limit };
+        let fin = Servo { lag: nominal.actuators.fin_lag.max(1e-9), rate_limit };
         let is_fixed = |drawn: Drawn| drawn.is(drawn.interval()[0]);
         let is_shared = config.hydrodynamic_spread == 0.0
             && config.net_buoyancy.is_none_or(is_fixed)

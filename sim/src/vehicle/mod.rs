@@ -3,7 +3,9 @@
 mod fleet;
 mod integrate;
 mod parameters;
-pub mod vertical;
+mod spatial;
+pub mod spatial_flight;
+mod vertical;
 pub mod vertical_flight;
 
 pub use self::parameters::{Actuators, Body, Derivatives, Vehicle};

@@ -1,5 +1,9 @@
 //! What surrounds a vehicle. x is east, y north and z up, and the mean sea surface is at z = 0.
 
+pub mod cones;
+pub mod obstacles;
+pub mod placement;
+pub mod scatter;
 pub mod seabed;
 pub mod water;
 

@@ -49,6 +49,8 @@ struct WaveConfig {
 pub enum Exposure {
     /// It has no depth.
     Currents,
+    /// Its depth is fixed.
+    Horizontal,
     Full,
 }
 

@@ -2,10 +2,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::config::{interval_within, invalid, within, within_count};
+use crate::files::obstacles::MAX_OBSTACLES;
 use crate::tasks::{MAX_BEAMS, REWARD_WEIGHTS};
 use crate::world::EXTENT;
 
-const MAX_OBSTACLES: usize = 100_000;
 const MAX_TURNS: usize = 256;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -35,8 +35,7 @@ pub struct AvoidanceConfig {
     pub proximity_penalty: f64,
     pub safe_distance: f64,
 
-    /// x, y, radius. With none, the next three keys place new ones at each reset.
-    pub obstacles: Option<Vec<[f64; 3]>>,
+    /// These three apply to random maps.
     pub obstacle_count: usize,
     pub obstacle_radius: f64,
     pub obstacle_area: [f64; 2],
@@ -66,7 +65,6 @@ impl Default for AvoidanceConfig {
             turn_penalty: 0.05,
             proximity_penalty: 2.0,
             safe_distance: 5.0,
-            obstacles: None,
             obstacle_count: 10,
             obstacle_radius: 5.0,
             obstacle_area: [10.0, 90.0],
@@ -111,18 +109,10 @@ impl AvoidanceConfig {
         within("sonar_resolution", self.sonar_resolution, 1e-6..=self.sonar_range)?;
         within("bearing_resolution_deg", self.bearing_resolution_deg, 1e-6..=180.0)?;
         within("obstacle_count", self.obstacle_count, 0..=MAX_OBSTACLES)?;
-        interval_within("obstacle_area", self.obstacle_area, -EXTENT..=EXTENT)?;
-        self.obstacles.as_deref().map_or(Ok(()), |obstacles| self.check_fixed_map(obstacles))
+        interval_within("obstacle_area", self.obstacle_area, -EXTENT..=EXTENT)
     }
 
-    fn check_fixed_map(&self, obstacles: &[[f64; 3]]) -> Result<(), Error> {
-        within_count("obstacles", obstacles.len(), 0..=MAX_OBSTACLES)?;
-        for (index, &[x, y, radius]) in obstacles.iter().enumerate() {
-            if x.abs().max(y.abs()).max(radius) > EXTENT || radius <= 0.0 {
-                let problem = format!("[{x}, {y}, {radius}] needs a positive radius and no number beyond {EXTENT}");
-                return Err(invalid(format!("obstacles[{index}]"), problem));
-            }
-        }
+    pub fn check_for_fixed_map(&self) -> Result<(), Error> {
         let defaults = Self::default();
         for (key, changed) in [
             ("obstacle_count", self.obstacle_count != defaults.obstacle_count),

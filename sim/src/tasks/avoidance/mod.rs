@@ -1,7 +1,6 @@
 //! Steer a point mass among circles to a goal, by sonar.
 
 mod config;
-mod placement;
 mod sonar;
 
 use std::f64::consts::PI;
@@ -10,16 +9,19 @@ use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 
 use self::config::AvoidanceConfig;
-use self::placement::Placement;
 use self::sonar::Sonar;
 use crate::config::Keys;
-use crate::lanes::{Lanes, Mask, Row, atan2, sin_cos, splat, store, wrap};
+use crate::files::obstacles::{self, Obstacle, Shapes};
+use crate::lanes::{Lanes, Mask, Row, atan2, clear_lane, load, rows_in, sin_cos, splat, split, split_mut, store, wrap};
+use crate::world::placement::{self, Placement};
+use crate::world::scatter::{Neighbourhood, Scatter};
+use crate::world::water::{Exposure, Water};
 use crate::random::Clock;
 use crate::scene::{Actuator, Beam, Rectangle, Scene, View};
 use crate::task::{Beginning, Details, Outcome, Task};
 use crate::{ActionSpace, Component, Error, InfoKey, Spec};
 
-/// A block is these rows, then each beam's distance, then x and y of each random obstacle. Snapshots store that order.
+/// A block is these rows, then each beam's distance, then the random obstacles' rows, then the water's.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct State {
@@ -32,35 +34,51 @@ struct State {
     endings: [Row; 3],
 }
 
-const STATE_ROWS: usize = size_of::<State>() / size_of::<Row>();
-
-enum Map {
-    Fixed(Vec<[f64; 3]>),
-    Random(Placement),
-}
+/// Up to this many obstacles, sensing them all is quicker than finding the near ones.
+const FEW_OBSTACLES: usize = 16;
 
 pub struct Avoidance {
     config: AvoidanceConfig,
     sonar: Sonar,
-    map: Map,
+    /// x, y, radius.
+    obstacles: Scatter<3>,
+    /// None on a fixed map.
+    placement: Option<Placement>,
+    water: Water,
     /// Metres in one step.
     stride: f64,
     goal: Rectangle,
     arena: Rectangle,
 }
 
+/// Where a step ended, and how it got there.
+struct Arrival<S: Simd> {
+    position: [Lanes<S>; 2],
+    /// The sine and cosine of the heading.
+    direction: (Lanes<S>, Lanes<S>),
+    /// Over the ground.
+    stride: [Lanes<S>; 2],
+}
+
 impl Avoidance {
     pub fn new(keys: &mut Keys) -> Result<Self, Error> {
-        let mut config = keys.read(AvoidanceConfig::default())?;
+        let config = keys.read(AvoidanceConfig::default())?;
         config.check()?;
-        let map = match config.obstacles.take() {
-            Some(obstacles) => Map::Fixed(obstacles),
-            None => Map::Random(Placement::new(config.obstacle_count, config.obstacle_radius, config.obstacle_area)?),
+        let AvoidanceConfig { obstacle_count: count, obstacle_radius: radius, .. } = config;
+        let (obstacles, placement) = match obstacles::read(keys, Shapes::Circles)? {
+            Some(map) => {
+                config.check_for_fixed_map()?;
+                let circles = map.into_iter().filter_map(|obstacle| if let Obstacle::Circle(circle) = obstacle { Some(circle) } else { None });
+                (Scatter::fixed(circles.collect()), None)
+            }
+            None => (Scatter::drawn(count, radius, config.sonar_range), Some(Placement::new(count, radius, config.obstacle_area, &[])?)),
         };
         let corner = |side: f64| config.goal.map(|centre| centre + side * config.goal_half_width);
         Ok(Self {
             sonar: Sonar::new(config.beams, config.field_of_view_deg, config.sonar_range, config.sonar_resolution),
-            map,
+            obstacles,
+            placement,
+            water: Water::new(keys, Exposure::Currents, config.step_seconds)?,
             stride: config.speed * config.step_seconds,
             goal: Rectangle { min: corner(-1.0), max: corner(1.0) },
             arena: Rectangle { min: [config.arena[0]; 2], max: [config.arena[1]; 2] },
@@ -68,56 +86,51 @@ impl Avoidance {
         })
     }
 
-    fn split<'a>(&self, block: &'a [Row]) -> (&'a State, &'a [Row], &'a [Row]) {
-        let (state, rest) = block.split_at(STATE_ROWS);
-        let (distances, centres) = rest.split_at(self.config.beams);
-        (&bytemuck::cast_slice(state)[0], distances, centres)
-    }
-
-    fn split_mut<'a>(&self, block: &'a mut [Row]) -> (&'a mut State, &'a mut [Row], &'a mut [Row]) {
-        let (state, rest) = block.split_at_mut(STATE_ROWS);
-        let (distances, centres) = rest.split_at_mut(self.config.beams);
-        (&mut bytemuck::cast_slice_mut(state)[0], distances, centres)
-    }
-
-    fn obstacle_count(&self) -> usize {
-        match &self.map {
-            Map::Fixed(obstacles) => obstacles.len(),
-            Map::Random(placement) => placement.count,
-        }
-    }
-
-    /// x, y and radius.
+    /// The state, the distances, the obstacles and the water.
     #[inline(always)]
-    fn obstacle(&self, centres: &[Row], index: usize) -> (Row, Row, f64) {
-        match &self.map {
-            Map::Fixed(obstacles) => {
-                let [x, y, radius] = obstacles[index];
-                (Row([x; _]), Row([y; _]), radius)
-            }
-            Map::Random(placement) => (centres[2 * index], centres[2 * index + 1], placement.radius),
-        }
+    fn split<'a>(&self, block: &'a [Row]) -> (&'a State, &'a [Row], &'a [Row], &'a [Row]) {
+        let (state, rest) = split(block);
+        let (distances, rest) = rest.split_at(self.config.beams);
+        let (obstacles, water) = rest.split_at(self.obstacles.rows());
+        (state, distances, obstacles, water)
     }
 
-    /// Measures every beam. Returns the lanes where the stride that ends here touches an obstacle.
     #[inline(always)]
-    fn sweep<S: Simd>(&self, simd: S, block: &mut [Row], (sin, cos): (Lanes<S>, Lanes<S>)) -> Mask<S> {
-        let (state, distances, centres) = self.split_mut(block);
-        let (x, y) = (state.x.load(simd), state.y.load(simd));
-        let horizon = self.sonar.range.max(self.stride);
+    fn split_mut<'a>(&self, block: &'a mut [Row]) -> (&'a mut State, &'a mut [Row], &'a mut [Row], &'a mut [Row]) {
+        let (state, rest) = split_mut(block);
+        let (distances, rest) = rest.split_at_mut(self.config.beams);
+        let (obstacles, water) = rest.split_at_mut(self.obstacles.rows());
+        (state, distances, obstacles, water)
+    }
+
+    /// Measures every beam. Returns the lanes where the stride touches an obstacle.
+    #[inline(always)]
+    fn sweep<S: Simd>(&self, simd: S, block: &mut [Row], arrival: &Arrival<S>) -> Mask<S> {
+        let (&Arrival { position: [x, y], direction: (sin, cos), stride }, zero) = (arrival, splat(simd, 0.0));
+        let (_, distances, rows, _) = self.split_mut(block);
+        let stride_squared = stride[0] * stride[0] + stride[1] * stride[1];
+        // The margin keeps rounding from making a lane's result depend on whether its neighbours are near.
+        let (reach, per_stride_squared) = (stride_squared.sqrt().max(self.sonar.range) * 1.001, stride_squared.max(1e-300).recip());
+        let are_few = self.obstacles.count() <= FEW_OBSTACLES;
+        let near = match are_few {
+            true => Vec::new(),
+            false => self.obstacles.near(rows, Neighbourhood { centre: [x, y], reach, ahead: [zero; 2], behind: zero }),
+        };
         let mut touched = Mask::splat(simd, false);
-        distances.fill(Row([self.sonar.range; _]));
-        for index in 0..self.obstacle_count() {
-            let (centre_x, centre_y, radius) = self.obstacle(centres, index);
-            let (east, north) = (centre_x.load(simd) - x, centre_y.load(simd) - y);
-            // The margin keeps rounding from making a lane's result depend on whether its neighbours are near.
-            if (east * east + north * north).simd_gt((horizon + radius).powi(2) * 1.001).all_true() {
+        distances.fill(Row::splat(self.sonar.range));
+        for index in 0..if are_few { self.obstacles.count() } else { near.len() } {
+            let [centre_x, centre_y, radius] = match near.get(index) {
+                Some(circle) => load(simd, circle),
+                None => self.obstacles.circle(simd, rows, index),
+            };
+            let (east, north) = (centre_x - x, centre_y - y);
+            if (east * east + north * north).simd_gt((reach + radius) * (reach + radius)).all_true() {
                 continue;
             }
-            let (ahead, port) = (east * cos + north * sin, north * cos - east * sin);
-            let beyond_stride = ahead - ahead.max(-self.stride).min(0.0);
-            touched |= (beyond_stride * beyond_stride + port * port).simd_le(radius * radius);
-            self.sonar.echo(distances, ahead, port, radius);
+            let back = ((east * stride[0] + north * stride[1]) * per_stride_squared).max(-1.0).min(0.0);
+            let (east_of_path, north_of_path) = (east - stride[0] * back, north - stride[1] * back);
+            touched |= (east_of_path * east_of_path + north_of_path * north_of_path).simd_le(radius * radius);
+            self.sonar.echo(distances, east * cos + north * sin, north * cos - east * sin, radius);
         }
         touched
     }
@@ -136,11 +149,11 @@ fn contains<S: Simd>(Rectangle { min, max }: Rectangle, x: Lanes<S>, y: Lanes<S>
 
 impl Task for Avoidance {
     fn spec(&self) -> Spec {
-        let (config, obstacles) = (&self.config, self.obstacle_count());
-        let random_obstacles = if matches!(self.map, Map::Random(_)) { obstacles } else { 0 };
+        let config = &self.config;
+        let near = self.obstacles.most_near(config.sonar_range, 2.0 * config.obstacle_radius);
         let reading = |beam| Component::new(format!("sonar_{beam}"), "sonar_range", [0.0, 1.0], 0.5);
         let coordinate = |name| Component::new(name, "m", config.arena, config.arena[1] - config.arena[0]);
-        let step_cost = 20 + 2 * config.beams + obstacles * (2 + config.beams) / 3;
+        let step_cost = 20 + 2 * config.beams + near * (2 + config.beams) / 3 + self.water.cost();
         Spec {
             observations: (0..config.beams)
                 .map(reading)
@@ -155,15 +168,13 @@ impl Task for Avoidance {
                 InfoKey::value("path_m", "m"),
             ],
             step_seconds: config.step_seconds,
-            state_size: STATE_ROWS + config.beams + 2 * random_obstacles,
+            state_size: rows_in::<State>() + config.beams + self.obstacles.rows() + self.water.rows(),
             step_cost,
-            reset_cost: step_cost + 50 * random_obstacles,
+            reset_cost: step_cost + 20 * self.obstacles.rows(),
         }
     }
 
     fn details(&self) -> Details {
-        let turns = self.config.turns_deg.iter().enumerate();
-        let straightest = turns.min_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).map_or(0, |(index, _)| index);
         Details {
             reward_terms: vec!["reward_progress", "reward_time", "reward_turn", "reward_proximity", "reward_ending"],
             true_state: vec![
@@ -171,37 +182,38 @@ impl Task for Avoidance {
                 InfoKey::value("true_y", "m"),
                 InfoKey::value("true_heading", "rad"),
             ],
-            idle_action: straightest as f64,
+            idle_action: super::nearest_to_zero(&self.config.turns_deg),
         }
     }
 
-    fn reset(&self, block: &mut [Row], Beginning { lane, rng, start, .. }: Beginning) -> Result<(), &'static str> {
-        block[..STATE_ROWS].iter_mut().for_each(|row| row.0[lane] = 0.0);
-        let (state, _, centres) = self.split_mut(block);
+    fn reset(&self, block: &mut [Row], Beginning { lane, rng, key, start }: Beginning) -> Result<(), &'static str> {
+        clear_lane(&mut block[..rows_in::<State>()], lane);
+        let (state, _, obstacles, water) = self.split_mut(block);
+        self.water.reset(water, lane, key, [0.0; 3]);
         let heading = self.config.start_heading_deg.to_radians();
         let usual = [self.config.start[0], self.config.start[1], heading - (heading / (2.0 * PI)).round() * 2.0 * PI];
         for (row, &value) in [&mut state.x, &mut state.y, &mut state.heading].into_iter().zip(start.unwrap_or(&usual)) {
             row.0[lane] = value;
         }
-        if let Map::Random(placement) = &self.map {
-            let drawn = placement.draw(rng).ok_or("found no room for its obstacles (lower \"obstacle_count\")")?;
-            for (row, &coordinate) in centres.iter_mut().zip(drawn.as_flattened()) {
-                row.0[lane] = coordinate;
-            }
+        if let Some(placement) = &self.placement {
+            let centres = placement.draw(rng, &[]).ok_or(placement::JAMMED)?;
+            let mut circles: Vec<_> = centres.into_iter().map(|[x, y]| [x, y, placement.radius]).collect();
+            self.obstacles.place(obstacles, lane, &mut circles);
         }
         Ok(())
     }
 
     #[inline(always)]
     fn refresh<S: Simd>(&self, simd: S, block: &mut [Row], _: &Clock) {
-        let direction = sin_cos(self.split(block).0.heading.load(simd));
-        self.sweep(simd, block, direction);
+        let state = self.split(block).0;
+        let (position, direction) = ([state.x.load(simd), state.y.load(simd)], sin_cos(state.heading.load(simd)));
+        self.sweep(simd, block, &Arrival { position, direction, stride: [splat(simd, 0.0); 2] });
     }
 
     #[inline(always)]
-    fn step<S: Simd>(&self, simd: S, block: &mut [Row], _: &Clock, actions: &[Row], terms: &mut [Row]) -> Outcome<S> {
+    fn step<S: Simd>(&self, simd: S, block: &mut [Row], clock: &Clock, actions: &[Row], terms: &mut [Row]) -> Outcome<S> {
         let config = &self.config;
-        let (state, ..) = self.split_mut(block);
+        let (state, _, _, water) = self.split_mut(block);
         let turn_deg =
             Row(actions[0].0.map(|index| config.turns_deg[(index as usize).min(config.turns_deg.len() - 1)]))
                 .load(simd);
@@ -209,17 +221,23 @@ impl Task for Avoidance {
         let heading = wrap(state.heading.load(simd) + turn);
         let (sin, cos) = sin_cos(heading);
         let (old_x, old_y) = (state.x.load(simd), state.y.load(simd));
-        let (x, y) = (old_x + cos * self.stride, old_y + sin * self.stride);
+        let (mut stride, mut length) = ([cos * self.stride, sin * self.stride], splat(simd, self.stride));
+        if self.water.is_on() {
+            let [east, north, _] = self.water.carry(water, clock, [splat(simd, 0.0); 3], splat(simd, 0.0));
+            stride = [stride[0] + east, stride[1] + north];
+            length = (stride[0] * stride[0] + stride[1] * stride[1]).sqrt();
+        }
+        let (x, y) = (old_x + stride[0], old_y + stride[1]);
         state.x.store(x);
         state.y.store(y);
         state.heading.store(heading);
         state.turn.store(turn);
-        state.path.store(state.path.load(simd) + self.stride);
+        state.path.store(state.path.load(simd) + length);
 
-        let collided = self.sweep(simd, block, (sin, cos));
+        let collided = self.sweep(simd, block, &Arrival { position: [x, y], direction: (sin, cos), stride });
         let left = !collided & !contains(self.arena, x, y);
         let arrived = !collided & !left & contains(self.goal, x, y);
-        let (state, distances, _) = self.split_mut(block);
+        let (state, distances, ..) = self.split_mut(block);
         let mut nearest = splat(simd, self.sonar.range);
         for row in distances {
             nearest = nearest.min(row.load(simd));
@@ -250,7 +268,7 @@ impl Task for Avoidance {
 
     #[inline(always)]
     fn observe<S: Simd>(&self, simd: S, block: &[Row], observations: &mut [Row]) {
-        let (state, distances, _) = self.split(block);
+        let (state, distances, ..) = self.split(block);
         for (observation, distance) in observations.iter_mut().zip(distances) {
             observation.store(self.sonar.reading(distance.load(simd)) * self.sonar.range.recip());
         }
@@ -271,7 +289,7 @@ impl Task for Avoidance {
     }
 
     fn scene(&self, block: &[Row], _: &Clock, lane: usize) -> Scene {
-        let (state, distances, centres) = self.split(block);
+        let (state, distances, obstacles, water) = self.split(block);
         let turn = state.turn.0[lane];
         let limit = self.config.turns_deg.iter().fold(0.0, |limit, turn| turn.abs().max(limit)).to_radians();
         let beam = |(angle, row): (&f64, &Row)| Beam {
@@ -280,7 +298,6 @@ impl Task for Avoidance {
             echo: row.0[lane] < self.sonar.range,
             ..Beam::default()
         };
-        let obstacles = (0..self.obstacle_count()).map(|index| self.obstacle(centres, index));
         Scene {
             view: View::Top,
             position: [state.x.0[lane], state.y.0[lane], 0.0],
@@ -290,7 +307,8 @@ impl Task for Avoidance {
             actuators: vec![Actuator { name: "turn", unit: "rad", commanded: turn, actual: turn, limit }],
             goal: Some(self.goal),
             arena: Some(self.arena),
-            obstacles: obstacles.map(|(x, y, radius)| [x.0[lane], y.0[lane], radius]).collect(),
+            obstacles: self.obstacles.all(obstacles, lane).collect(),
+            water_velocity: self.water.lane_velocity(water, lane),
             beams: self.sonar.angles_deg.iter().zip(distances).map(beam).collect(),
             ..Scene::default()
         }

@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 
 use crate::lanes::{Lanes, Row, splat};
+use crate::world::cones::fan;
 
 /// Rounding in the geometry must not push an echo at a whole number of metres up to the next.
 const ROUNDING_SLACK: f64 = 1e-9;
@@ -17,15 +18,14 @@ pub struct Sonar {
 
 impl Sonar {
     pub fn new(beams: usize, field_of_view_deg: f64, range: f64, resolution: f64) -> Self {
-        let (spacing, middle) = (field_of_view_deg / (beams - 1).max(1) as f64, (beams - 1) as f64 / 2.0);
-        let angles_deg: Vec<_> = (0..beams).map(|beam| (beam as f64 - middle) * spacing).collect();
+        let angles_deg: Vec<_> = fan(beams, field_of_view_deg).collect();
         let directions = angles_deg.iter().map(|angle| angle.to_radians().sin_cos()).collect();
         Self { range, resolution, angles_deg, directions }
     }
 
     /// Shortens each beam's distance to where it meets a circle whose centre is `ahead` and to `port` of the vehicle.
     #[inline(always)]
-    pub fn echo<S: Simd>(&self, distances: &mut [Row], ahead: Lanes<S>, port: Lanes<S>, radius: f64) {
+    pub fn echo<S: Simd>(&self, distances: &mut [Row], ahead: Lanes<S>, port: Lanes<S>, radius: Lanes<S>) {
         let simd = ahead.simd;
         let tangent_squared = ahead * ahead + port * port - radius * radius;
         let inside = tangent_squared.simd_le(0.0);
