@@ -19,7 +19,8 @@ pub fn inline_files(config: &mut Config) -> Result<(), Error> {
         if let Some(value) = config.get_mut(key)
             && let Value::String(path) = value
         {
-            let text = read(path).map_err(|cause| Error::Usage(format!("config key \"{key}\": cannot read {path:.200}: {cause}")))?;
+            let text = read(path)
+                .map_err(|cause| Error::Usage(format!("config key \"{key}\": cannot read {path:.200}: {cause}")))?;
             // The name is only for messages, and the server has no business with the folders.
             *value = json!({"file": path.rsplit(['/', '\\']).next(), "text": text});
         }

@@ -53,7 +53,8 @@ pub fn parse<T: DeserializeOwned>(config: &Config) -> Result<T, Error> {
 
 /// Reads one key's value.
 pub(crate) fn parse_value<T: DeserializeOwned>(key: &str, value: Value) -> Result<T, Error> {
-    serde_path_to_error::deserialize(value).map_err(|error| invalid(format!("{key}{}", error.path()).trim_end_matches('.'), error.inner()))
+    serde_path_to_error::deserialize(value)
+        .map_err(|error| invalid(format!("{key}{}", error.path()).trim_end_matches('.'), error.inner()))
 }
 
 pub(crate) fn invalid(key: impl Display, problem: impl Display) -> Error {

@@ -35,7 +35,9 @@ impl<'a> Source<'a> {
     fn of(keys: &mut Keys<'a>, key: &'static str) -> Result<Option<Self>, Error> {
         keys.resolve(key, Value::Null);
         let (preset, chosen) = keys.raw(key);
-        if let Some((name, text)) = chosen.and_then(|value| Some((value.get("file")?.as_str()?, value.get("text")?.as_str()?))) {
+        if let Some((name, text)) =
+            chosen.and_then(|value| Some((value.get("file")?.as_str()?, value.get("text")?.as_str()?)))
+        {
             if text.len() > MAX_TEXT_BYTES {
                 return Err(invalid(key, format!("{name:.200} is over the limit of {} MiB", MAX_TEXT_BYTES >> 20)));
             }
@@ -44,7 +46,10 @@ impl<'a> Source<'a> {
         }
         match chosen.or(preset) {
             None | Some(Value::Null) => Ok(None),
-            Some(Value::String(_)) => Err(invalid(key, r#"the server opens no files: send {"file": NAME, "text": CONTENT}, as the clients do"#)),
+            Some(Value::String(_)) => Err(invalid(
+                key,
+                r#"the server opens no files: send {"file": NAME, "text": CONTENT}, as the clients do"#,
+            )),
             Some(data) => Ok(Some(Self::Data(data.clone()))),
         }
     }

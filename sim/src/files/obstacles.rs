@@ -35,7 +35,9 @@ pub enum Shapes {
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged, deny_unknown_fields)]
-#[serde(expecting = r#"expected [x, y, radius], {"polygon": [[x, y], ...]}, or a table of x, y, radius and either depth or to_x, to_y and speed"#)]
+#[serde(
+    expecting = r#"expected [x, y, radius], {"polygon": [[x, y], ...]}, or a table of x, y, radius and either depth or to_x, to_y and speed"#
+)]
 pub enum Obstacle {
     Circle([f64; 3]),
     Ball(Ball),
@@ -88,7 +90,8 @@ fn from_sheet(file: &File) -> Result<Vec<(usize, Obstacle)>, Error> {
     for rows in lines.chunk_by(|a, b| !a.label.is_empty() && a.label == b.label) {
         let Line { number, values: [_, _, radius, depth, to_x, to_y, speed, _], ref label } = rows[0];
         if label.is_empty() {
-            let radius = radius.ok_or_else(|| file.error(Some(number), "needs a \"radius\", or the name of a \"polygon\""))?;
+            let radius =
+                radius.ok_or_else(|| file.error(Some(number), "needs a \"radius\", or the name of a \"polygon\""))?;
             let [x, y] = centre(&rows[0]);
             map.push((number, Obstacle::Ball(Ball { x, y, radius, depth, to_x, to_y, speed })));
             continue;
@@ -97,7 +100,9 @@ fn from_sheet(file: &File) -> Result<Vec<(usize, Obstacle)>, Error> {
             return Err(file.error(Some(line.number), "is the corner of a polygon, which has only x and y"));
         }
         if !polygons.insert(label) {
-            return Err(file.error(Some(number), format!("the corners of polygon {label:.60} must be in consecutive rows")));
+            return Err(
+                file.error(Some(number), format!("the corners of polygon {label:.60} must be in consecutive rows"))
+            );
         }
         map.push((number, Obstacle::Polygon { polygon: rows.iter().map(centre).collect() }));
     }
@@ -111,7 +116,9 @@ impl Obstacle {
         let ball = match self {
             Self::Circle([x, y, radius]) => Ball { x, y, radius, depth: None, to_x: None, to_y: None, speed: None },
             Self::Ball(ball) => ball,
-            Self::Polygon { .. } if shapes != Shapes::Upright => return Err("is a polygon, which only AuvSonarSea-v0 takes".into()),
+            Self::Polygon { .. } if shapes != Shapes::Upright => {
+                return Err("is a polygon, which only AuvSonarSea-v0 takes".into());
+            }
             Self::Polygon { ref polygon } if polygon.len() < 3 || too_far(polygon.as_flattened()) => {
                 return Err(format!("a polygon needs at least 3 corners, and no number beyond {EXTENT}"));
             }
@@ -124,12 +131,20 @@ impl Obstacle {
         let is_moving = to_x.is_some() || to_y.is_some() || speed.is_some_and(|speed| speed != 0.0);
         match (shapes, depth) {
             (Shapes::Spheres, None) => Err("needs a \"depth\", because this task's obstacles are spheres".into()),
-            (Shapes::Circles | Shapes::Upright, Some(_)) => Err("has a \"depth\", which only AuvNavigate3d-v0 takes".into()),
-            (Shapes::Circles | Shapes::Spheres, _) if is_moving => Err("moves, which only AuvSonarSea-v0 allows".into()),
-            _ if is_moving && !(to_x.is_some() && to_y.is_some() && speed.is_some_and(|speed| (0.0..=10.0).contains(&speed))) => {
+            (Shapes::Circles | Shapes::Upright, Some(_)) => {
+                Err("has a \"depth\", which only AuvNavigate3d-v0 takes".into())
+            }
+            (Shapes::Circles | Shapes::Spheres, _) if is_moving => {
+                Err("moves, which only AuvSonarSea-v0 allows".into())
+            }
+            _ if is_moving
+                && !(to_x.is_some() && to_y.is_some() && speed.is_some_and(|speed| (0.0..=10.0).contains(&speed))) =>
+            {
                 Err("a moving obstacle needs \"to_x\", \"to_y\" and a \"speed\" from 0 to 10".into())
             }
-            (Shapes::Spheres, Some(depth)) if depth + radius < 0.0 => Err(format!("a depth of {depth} is in the air: depths are positive downwards")),
+            (Shapes::Spheres, Some(depth)) if depth + radius < 0.0 => {
+                Err(format!("a depth of {depth} is in the air: depths are positive downwards"))
+            }
             _ if is_moving || depth.is_some() => Ok(Self::Ball(ball)),
             _ => Ok(Self::Circle([x, y, radius])),
         }

@@ -52,11 +52,16 @@ pub fn check(numbers: &Numbers) -> Result<(), Fault> {
     let sizes = ["mass", "length", "diameter", "frontal_area", "density", "Ixx", "Iyy", "Izz", "Jzz", "thrust"];
     numbers.require(&sizes, "must be positive", |value| value >= SMALLEST)?;
     let weight = numbers.get("mass") * GRAVITY;
-    numbers.require(&["weight"], &format!("must be within 5% of the mass times g, {weight:.1} N"), |value| (value / weight - 1.0).abs() <= 0.05)?;
-    numbers.require(&["buoyancy"], &format!("must be 0.5 to 1.5 times the weight, {weight:.1} N"), |value| (value / weight - 1.0).abs() <= 0.5)?;
+    numbers.require(&["weight"], &format!("must be within 5% of the mass times g, {weight:.1} N"), |value| {
+        (value / weight - 1.0).abs() <= 0.05
+    })?;
+    numbers.require(&["buoyancy"], &format!("must be 0.5 to 1.5 times the weight, {weight:.1} N"), |value| {
+        (value / weight - 1.0).abs() <= 0.5
+    })?;
     numbers.require(&["fin_limit_deg"], "must be from 1 to 90 degrees", |value| (1.0..=90.0).contains(&value))?;
     numbers.require(&["fin_lag"], "must be from 0 to 100 s", |value| (0.0..=100.0).contains(&value))?;
-    numbers.require(&["zg", "yc", "xc"], "must be within the hull", |value| value.abs() <= numbers.get("length") / 2.0)?;
+    numbers
+        .require(&["zg", "yc", "xc"], "must be within the hull", |value| value.abs() <= numbers.get("length") / 2.0)?;
     check_damping(numbers)?;
     check_mass_matrix(numbers)
 }
@@ -72,7 +77,11 @@ fn check_damping(numbers: &Numbers) -> Result<(), Fault> {
     for (name, coupling, factor) in [("Muq", "Zqdot", 1.0), ("Nur", "Yrdot", 1.0), ("mz_w", "l26", arm)] {
         numbers.require(&[name], wrong_sign, |value| value * factor <= numbers.get(coupling).abs())?;
     }
-    numbers.require(&["Muuds", "mz_de"], "must be negative: a positive stern plane pitches the nose down", |value| value < 0.0)?;
+    numbers.require(
+        &["Muuds", "mz_de"],
+        "must be negative: a positive stern plane pitches the nose down",
+        |value| value < 0.0,
+    )?;
     numbers.require(&["Nuudr"], "must be negative: a positive rudder turns to port", |value| value < 0.0)
 }
 
@@ -81,18 +90,30 @@ fn check_mass_matrix(numbers: &Numbers) -> Result<(), Fault> {
     let rule = |what: String| format!("{what}, or the mass matrix is not positive definite");
     let added = ["Xudot", "Yvdot", "Zwdot", "Kpdot", "Mqdot", "Nrdot"];
     numbers.require(&added, &rule("an added-mass derivative must not be positive".into()), |value| value <= 0.0)?;
-    numbers.require(&["l11", "l22", "l66"], &rule("an added mass must not be negative".into()), |value| value >= 0.0)?;
+    numbers
+        .require(&["l11", "l22", "l66"], &rule("an added mass must not be negative".into()), |value| value >= 0.0)?;
     let least = numbers.get("mass") * ["zg", "yc", "xc"].map(|name| numbers.get(name).powi(2)).iter().sum::<f64>();
-    let about_centre = rule(format!("must exceed the mass times the squared offset of the centre of gravity, {least:.4}"));
+    let about_centre =
+        rule(format!("must exceed the mass times the squared offset of the centre of gravity, {least:.4}"));
     numbers.require(&["Ixx", "Iyy", "Jzz"], &about_centre, |value| value > least)?;
-    for (coupling, twin, first, second) in [("Zqdot", "Mwdot", "Zwdot", "Mqdot"), ("Yrdot", "Nvdot", "Yvdot", "Nrdot"), ("l26", "l26", "l22", "l66")] {
+    for (coupling, twin, first, second) in
+        [("Zqdot", "Mwdot", "Zwdot", "Mqdot"), ("Yrdot", "Nvdot", "Yvdot", "Nrdot"), ("l26", "l26", "l22", "l66")]
+    {
         if !numbers.has(first) || !numbers.has(second) {
             continue;
         }
         let most = (numbers.get(first) * numbers.get(second)).sqrt();
-        numbers.require(&[coupling, twin], &rule(format!("its size must be at most sqrt({first} {second}), {most:.4}")), |value| value.abs() <= most)?;
+        numbers.require(
+            &[coupling, twin],
+            &rule(format!("its size must be at most sqrt({first} {second}), {most:.4}")),
+            |value| value.abs() <= most,
+        )?;
         let is_alike = |value: f64| !numbers.has(coupling) || (value - numbers.get(coupling)).abs() <= 0.05 * most;
-        numbers.require(&[twin], &format!("must be about equal to {coupling}: a mass matrix is symmetric"), is_alike)?;
+        numbers.require(
+            &[twin],
+            &format!("must be about equal to {coupling}: a mass matrix is symmetric"),
+            is_alike,
+        )?;
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! A seabed profile: distance and depth, in metres.
 
-use super::sheet::{self, Column, Content};
 use super::Source;
+use super::sheet::{self, Column, Content};
 use crate::Error;
 use crate::config::{Keys, invalid, parse_value, within_count};
 use crate::world::EXTENT;
@@ -40,11 +40,17 @@ fn ordered(mut points: Vec<[f64; 2]>) -> Result<Vec<[f64; 2]>, (usize, String)> 
             return Err((index, format!("the distance {distance} is beyond {EXTENT} m")));
         }
         if depth <= 0.0 || depth > 11_000.0 {
-            return Err((index, format!("the depth is {depth}, but depths are positive downwards, and at most 11000 m")));
+            return Err((
+                index,
+                format!("the depth is {depth}, but depths are positive downwards, and at most 11000 m"),
+            ));
         }
         let before = points[index.saturating_sub(1)][0];
         if index > 0 && (distance == before || (distance < before) != is_falling) {
-            return Err((index, format!("the distance {distance} follows {before}, but distances must be in order, with none twice")));
+            return Err((
+                index,
+                format!("the distance {distance} follows {before}, but distances must be in order, with none twice"),
+            ));
         }
     }
     if is_falling {

@@ -45,7 +45,14 @@ pub fn read<const N: usize>(file: &File, columns: &[Column; N], most_lines: usiz
     let header = find_header(file, columns)?;
     let body = file.text.splitn(header.line + 1, '\n').nth(header.line).unwrap_or("");
     let mut decimals = Decimals { separator: header.separator, mark: None };
-    let numeric = || header.places.iter().zip(columns).filter(|(_, column)| column.content != Content::Label).filter_map(|(place, _)| *place);
+    let numeric = || {
+        header
+            .places
+            .iter()
+            .zip(columns)
+            .filter(|(_, column)| column.content != Content::Label)
+            .filter_map(|(place, _)| *place)
+    };
     each_row(body, header.separator, |_, cells| {
         decimals.mark = numeric().find_map(|place| Decimals::evident_mark(cells.get(place)?));
         Ok::<_, Error>(decimals.mark.is_none())
@@ -59,7 +66,9 @@ pub fn read<const N: usize>(file: &File, columns: &[Column; N], most_lines: usiz
             return Ok(true);
         }
         if cells.iter().skip(header.cells.len()).any(|cell| !cell.is_empty()) {
-            return Err(refuse("has more cells than the header. With decimal commas, separate the cells by semicolons".into()));
+            return Err(refuse(
+                "has more cells than the header. With decimal commas, separate the cells by semicolons".into(),
+            ));
         }
         if lines.len() == most_lines {
             return Err(refuse(format!("is past the limit of {most_lines} rows")));
@@ -71,7 +80,13 @@ pub fn read<const N: usize>(file: &File, columns: &[Column; N], most_lines: usiz
                 "" if column.is_required => return Err(refuse(format!("{name} is empty"))),
                 "" => {}
                 _ if column.content == Content::Label => line.label = cell.to_lowercase(),
-                _ => *value = Some(decimals.parse(cell).map_err(|problem| refuse(format!("{name} is {:?}, {problem}", shortened(cell))))?),
+                _ => {
+                    *value = Some(
+                        decimals
+                            .parse(cell)
+                            .map_err(|problem| refuse(format!("{name} is {:?}, {problem}", shortened(cell))))?,
+                    )
+                }
             }
         }
         lines.push(line);
@@ -85,15 +100,25 @@ fn shortened(text: &str) -> String {
 }
 
 /// Calls `visit` with the line number and the trimmed cells of each row that holds something, while it returns true.
-fn each_row<E>(text: &str, separator: u8, mut visit: impl FnMut(usize, &StringRecord) -> Result<bool, E>) -> Result<(), E> {
-    let mut reader = ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
+fn each_row<E>(
+    text: &str,
+    separator: u8,
+    mut visit: impl FnMut(usize, &StringRecord) -> Result<bool, E>,
+) -> Result<(), E> {
+    let mut reader =
+        ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
     let (mut raw, mut cells) = (StringRecord::new(), StringRecord::new());
     while reader.read_record(&mut raw).expect("text in memory, split at ASCII, always reads") {
         cells.clear();
-        cells.extend(raw.iter().map(|cell| cell.trim().trim_matches('"').trim()).filter(|cell| separator != b' ' || !cell.is_empty()));
+        cells.extend(
+            raw.iter()
+                .map(|cell| cell.trim().trim_matches('"').trim())
+                .filter(|cell| separator != b' ' || !cell.is_empty()),
+        );
         // The reader's position is before the empty lines that it skipped.
         let start = raw.position().expect("the reader gave this row");
-        let line = start.line() as usize + text.as_bytes()[start.byte() as usize..].iter().take_while(|&&byte| byte == b'\n').count();
+        let line = start.line() as usize
+            + text.as_bytes()[start.byte() as usize..].iter().take_while(|&&byte| byte == b'\n').count();
         let is_blank = cells.iter().all(str::is_empty) || cells[0].starts_with('#');
         if !is_blank && !visit(line, &cells)? {
             break;
@@ -112,7 +137,9 @@ fn find_header<const N: usize>(file: &File, columns: &[Column; N]) -> Result<Hea
                 Ok::<_, Error>(false)
             })?;
             let headings: Vec<_> = cells.iter().map(name_and_unit).collect();
-            let places_of = |column: &Column| (0..headings.len()).filter(|&place| column.names.contains(&&*headings[place].0)).collect::<Vec<_>>();
+            let places_of = |column: &Column| {
+                (0..headings.len()).filter(|&place| column.names.contains(&&*headings[place].0)).collect::<Vec<_>>()
+            };
             if columns.iter().any(|column| column.is_required && places_of(column).is_empty()) {
                 continue;
             }
@@ -120,7 +147,12 @@ fn find_header<const N: usize>(file: &File, columns: &[Column; N]) -> Result<Hea
                 let refuse = |problem| Err(file.error(Some(index + 1), problem));
                 let units: &[&str] = if column.content == Content::MetresASecond { &METRES_A_SECOND } else { &METRES };
                 match places_of(column)[..] {
-                    [first, second, ..] => return refuse(format!("{:?} and {:?} are both {}", &cells[first], &cells[second], column.names[0])),
+                    [first, second, ..] => {
+                        return refuse(format!(
+                            "{:?} and {:?} are both {}",
+                            &cells[first], &cells[second], column.names[0]
+                        ));
+                    }
                     [place] if column.content != Content::Label && !units.contains(&&*headings[place].1) => {
                         return refuse(format!("{:?} must be in {}", shortened(&cells[place]), units[1]));
                     }
@@ -140,7 +172,9 @@ fn name_and_unit(heading: &str) -> (String, String) {
     let heading = heading.to_lowercase();
     let (name, unit) = heading.split_once(['(', '[']).unwrap_or((&heading, ""));
     let name = name.split([' ', '\u{a0}', '_', '-']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
-    let suffixed = ["m_s", "mps", "m", "km", "cm", "mm", "ft", "kn"].iter().find_map(|unit| Some((name.strip_suffix(unit)?.strip_suffix('_')?, *unit)));
+    let suffixed = ["m_s", "mps", "m", "km", "cm", "mm", "ft", "kn"]
+        .iter()
+        .find_map(|unit| Some((name.strip_suffix(unit)?.strip_suffix('_')?, *unit)));
     let (name, unit) = suffixed.unwrap_or((&name, unit.trim_end_matches([')', ']']).trim()));
     (name.into(), unit.into())
 }
@@ -174,7 +208,9 @@ impl Decimals {
         if let Some(mark) = last_mark {
             let usual = if self.separator == b';' { ',' } else { '.' };
             if is_bare && Self::could_group(&text, mark) && mark != self.mark.unwrap_or(usual) {
-                return Err("which could have decimals or thousands. Write it without a thousands separator, and with the file's decimal mark");
+                return Err(
+                    "which could have decimals or thousands. Write it without a thousands separator, and with the file's decimal mark",
+                );
             }
         }
         let (whole, fraction) = match Self::evident_mark(&text).or(last_mark.filter(|_| is_bare)) {
@@ -182,7 +218,8 @@ impl Decimals {
             None => (&*text, ""),
         };
         if last_mark.is_some() || whole.contains([' ', '\u{a0}', '\u{202f}', '\'']) {
-            let grouping = whole.chars().find(|character| ['.', ',', ' ', '\u{a0}', '\u{202f}', '\''].contains(character));
+            let grouping =
+                whole.chars().find(|character| ['.', ',', ' ', '\u{a0}', '\u{202f}', '\''].contains(character));
             if grouping.is_some_and(|mark| !Self::could_group(whole, mark)) {
                 return Err(NO_NUMBER);
             }

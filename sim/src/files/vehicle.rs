@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use super::physical::{self, Fault, Numbers};
 use super::Source;
+use super::physical::{self, Fault, Numbers};
 use crate::Error;
 use crate::config::{Config, Keys, invalid, parse, table, unknown};
 use crate::vehicle::{Actuators, Body, Derivatives, Vehicle};
@@ -17,13 +17,17 @@ const FORMAT: u64 = 1;
 const BUILT_IN: &str = "remus100";
 const SEA_WATER_DENSITY: f64 = 1025.0;
 
-static REMUS_100: LazyLock<Config> =
-    LazyLock::new(|| toml::from_str(include_str!("../../vehicles/remus100.toml")).expect("the built-in vehicle is valid"));
+static REMUS_100: LazyLock<Config> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../vehicles/remus100.toml")).expect("the built-in vehicle is valid")
+});
 
 const ALWAYS_NEEDED: [&str; 7] = ["mass", "buoyancy", "length", "diameter", "thrust", "fin_limit_deg", "fin_lag"];
-const NEEDED_TO_DIVE: [&str; 12] = ["zg", "Iyy", "Xudot", "Zwdot", "Mqdot", "Xuu", "Zuw", "Zuq", "Zuuds", "Muw", "Muq", "Muuds"];
-const NEEDED_TO_TURN: [&str; 11] = ["Ixx", "Izz", "Yvdot", "Kpdot", "Nrdot", "Yuv", "Yur", "Yuudr", "Nuv", "Nur", "Nuudr"];
-const NEEDED_COEFFICIENTS: [&str; 12] = ["Jzz", "yc", "l11", "l22", "l66", "CxS", "Cy_alpha", "Cy_de", "Cy_w", "mz_alpha", "mz_de", "mz_w"];
+const NEEDED_TO_DIVE: [&str; 12] =
+    ["zg", "Iyy", "Xudot", "Zwdot", "Mqdot", "Xuu", "Zuw", "Zuq", "Zuuds", "Muw", "Muq", "Muuds"];
+const NEEDED_TO_TURN: [&str; 11] =
+    ["Ixx", "Izz", "Yvdot", "Kpdot", "Nrdot", "Yuv", "Yur", "Yuudr", "Nuv", "Nur", "Nuudr"];
+const NEEDED_COEFFICIENTS: [&str; 12] =
+    ["Jzz", "yc", "l11", "l22", "l66", "CxS", "Cy_alpha", "Cy_de", "Cy_w", "mz_alpha", "mz_de", "mz_w"];
 const OPTIONAL_COEFFICIENTS: [&str; 6] = ["xc", "l26", "Zww", "Zqq", "Mww", "Mqq"];
 
 /// What a task needs a vehicle to describe.
@@ -40,9 +44,15 @@ pub fn read(keys: &mut Keys, motions: Motions) -> Result<Vehicle, Error> {
         Some(Source::Data(_)) => return Err(invalid(KEY, "expected a TOML file, a table like one, or null")),
         Some(Source::File(file)) => {
             let description = toml::from_str(&file.text).map_err(|error| {
-                let line = error.span().map(|span| 1 + file.text.as_bytes()[..span.start].iter().filter(|&&byte| byte == b'\n').count());
+                let line = error
+                    .span()
+                    .map(|span| 1 + file.text.as_bytes()[..span.start].iter().filter(|&&byte| byte == b'\n').count());
                 let text = line.and_then(|line| file.text.lines().nth(line - 1)).unwrap_or("");
-                let hint = if text.split('#').next().is_some_and(|code| code.contains(',')) { ". TOML takes a decimal point, not a comma" } else { "" };
+                let hint = if text.split('#').next().is_some_and(|code| code.contains(',')) {
+                    ". TOML takes a decimal point, not a comma"
+                } else {
+                    ""
+                };
                 file.error(line, format!("{}, in `{:.80}`{hint}", error.message().trim(), text.trim()))
             })?;
             (description, Some(file))
@@ -51,7 +61,11 @@ pub fn read(keys: &mut Keys, motions: Motions) -> Result<Vehicle, Error> {
     let refuse = |Fault { name, problem }| match &file {
         None => invalid(KEY, problem),
         Some(file) => {
-            let sets_it = |line: &str| line.split('=').next().is_some_and(|key| key.trim().trim_matches(['[', ']', '"']).eq_ignore_ascii_case(&name));
+            let sets_it = |line: &str| {
+                line.split('=')
+                    .next()
+                    .is_some_and(|key| key.trim().trim_matches(['[', ']', '"']).eq_ignore_ascii_case(&name))
+            };
             file.error(file.text.lines().position(sets_it).map(|index| index + 1), problem)
         }
     };
@@ -75,11 +89,17 @@ fn respelled(entries: &Config, kind: &str, known: &[&str]) -> Result<Config, Fau
 
 /// The same vehicle with its base filled in, every name spelled our way, and every number a float.
 fn canonical(description: &Config) -> Result<Config, Fault> {
-    let given = respelled(description, "key", &["format", "name", "base", "body", "actuators", "derivatives", "coefficients"])?;
+    let given =
+        respelled(description, "key", &["format", "name", "base", "body", "actuators", "derivatives", "coefficients"])?;
     match given.get("format").map(Value::as_f64) {
         None => {}
         Some(Some(format)) if format == FORMAT as f64 => {}
-        Some(_) => return Err(Fault::new("format", format!("has format {:.20}, and this version reads format {FORMAT}", given["format"].to_string()))),
+        Some(_) => {
+            return Err(Fault::new(
+                "format",
+                format!("has format {:.20}, and this version reads format {FORMAT}", given["format"].to_string()),
+            ));
+        }
     }
     let mut whole = match given.get("base") {
         None => table(json!({"format": FORMAT})),
@@ -98,7 +118,9 @@ fn canonical(description: &Config) -> Result<Config, Fault> {
         let entries = entries.as_object().ok_or_else(|| Fault::new(section, format!("{section} must be a table")))?;
         let known: Vec<_> = known.iter().map(String::as_str).collect();
         for (name, value) in respelled(entries, &format!("key in [{section}]"), &known)? {
-            let number = value.as_f64().ok_or_else(|| Fault::new(&name, format!("{name} must be a finite number, with no quotes or unit")))?;
+            let number = value
+                .as_f64()
+                .ok_or_else(|| Fault::new(&name, format!("{name} must be a finite number, with no quotes or unit")))?;
             whole.entry(section).or_insert(json!({}))[name] = number.into();
         }
     }
@@ -108,12 +130,20 @@ fn canonical(description: &Config) -> Result<Config, Fault> {
 fn build(description: &Config, motions: Motions) -> Result<Vehicle, Fault> {
     let in_coefficients = description.contains_key("coefficients");
     if in_coefficients == description.contains_key("derivatives") {
-        return Err(Fault::new("coefficients", "needs either [derivatives] or [coefficients], and a base has derivatives"));
+        return Err(Fault::new(
+            "coefficients",
+            "needs either [derivatives] or [coefficients], and a base has derivatives",
+        ));
     }
     if in_coefficients && motions == Motions::All {
-        return Err(Fault::new("coefficients", "[coefficients] describe only the vertical plane, and this task needs [derivatives]"));
+        return Err(Fault::new(
+            "coefficients",
+            "[coefficients] describe only the vertical plane, and this task needs [derivatives]",
+        ));
     }
-    let sections = ["body", "actuators", "derivatives", "coefficients"].into_iter().filter_map(|name| description.get(name)?.as_object());
+    let sections = ["body", "actuators", "derivatives", "coefficients"]
+        .into_iter()
+        .filter_map(|name| description.get(name)?.as_object());
     let mut numbers = Numbers(sections.flatten().map(|(name, value)| (name.clone(), value.clone())).collect());
     let needed = match (in_coefficients, motions) {
         // The coefficients are fractions of the force on this area in this water.
@@ -126,7 +156,10 @@ fn build(description: &Config, motions: Motions) -> Result<Vehicle, Fault> {
         return Err(Fault::new("", format!("lacks {}, which this task needs", missing.join(", "))));
     }
     if let Some(name) = ["zg", "Iyy"].into_iter().find(|name| in_coefficients && numbers.has(name)) {
-        return Err(Fault::new(name, format!("with [coefficients], yc and Jzz take the place of zg and Iyy: remove {name}")));
+        return Err(Fault::new(
+            name,
+            format!("with [coefficients], yc and Jzz take the place of zg and Iyy: remove {name}"),
+        ));
     }
     numbers.set_default("weight", numbers.get("mass") * physical::GRAVITY);
     numbers.set_default("density", SEA_WATER_DENSITY);
@@ -137,7 +170,8 @@ fn build(description: &Config, motions: Motions) -> Result<Vehicle, Fault> {
     }
     add_cross_terms(&mut numbers);
     let all = &numbers.0;
-    let parts = parse(all).and_then(|body| Ok(Vehicle { body, actuators: parse(all)?, derivatives: parse(all)?, xc: numbers.get("xc") }));
+    let parts = parse(all)
+        .and_then(|body| Ok(Vehicle { body, actuators: parse(all)?, derivatives: parse(all)?, xc: numbers.get("xc") }));
     let vehicle = parts.expect("every entry is a number");
     physical::check_speed(&vehicle)?;
     Ok(vehicle)
@@ -169,7 +203,8 @@ fn add_derivatives(numbers: &mut Numbers) {
 fn add_cross_terms(numbers: &mut Numbers) {
     numbers.set_default("Zqdot", numbers.get("Mwdot"));
     numbers.set_default("Yrdot", numbers.get("Nvdot"));
-    let [Yv, Yr, Zw, Zq, Kp, Mq, Nr] = ["Yvdot", "Yrdot", "Zwdot", "Zqdot", "Kpdot", "Mqdot", "Nrdot"].map(|name| numbers.get(name));
+    let [Yv, Yr, Zw, Zq, Kp, Mq, Nr] =
+        ["Yvdot", "Yrdot", "Zwdot", "Zqdot", "Kpdot", "Mqdot", "Nrdot"].map(|name| numbers.get(name));
     let names = ["Xwq", "Xqq", "Xvr", "Xrr", "Ywp", "Ypq", "Zvp", "Zrp", "Mvp", "Mrp", "Nwp", "Npq"];
     for (name, value) in names.into_iter().zip([Zw, Zq, -Yv, -Yr, -Zw, -Zq, Yv, Yr, -Yr, Kp - Nr, Zq, Mq - Kp]) {
         numbers.set_default(name, value);

@@ -63,14 +63,16 @@ impl SpatialModel {
         let (m, W, mzg, Ixx, Iyy, Izz) = (body.mass, body.weight, body.mass * body.zg, body.Ixx, body.Iyy, body.Izz);
         let dive = [[m - d.Xudot, 0.0, mzg], [0.0, m - d.Zwdot, -d.Zqdot], [mzg, -d.Zqdot, Iyy - d.Mqdot]];
         let turn = [[m - d.Yvdot, -mzg, -d.Yrdot], [-mzg, Ixx - d.Kpdot, 0.0], [-d.Yrdot, 0.0, Izz - d.Nrdot]];
-        let (dive, turn) = (constrained_inverse(dive, [true, is_free, is_free]), constrained_inverse(turn, [true, is_free, true]));
+        let (dive, turn) =
+            (constrained_inverse(dive, [true, is_free, is_free]), constrained_inverse(turn, [true, is_free, true]));
 
         let diving = |Z: f64, M: f64| [1, 2].map(|axis| (dive[axis][1] * Z + dive[axis][2] * M).abs());
         let turning = |Y: f64, N: f64| [0, 2].map(|axis| (turn[axis][0] * Y + turn[axis][2] * N).abs());
         let (to_w, to_q, to_stern) = (diving(d.Zuw, d.Muw), diving(d.Zuq + m, d.Muq), diving(d.Zuuds, d.Muuds));
         let (to_v, to_r, to_rudder) = (turning(d.Yuv, d.Nuv), turning(d.Yur - m, d.Nur), turning(d.Yuudr, d.Nuudr));
         let row = Row::splat;
-        let damping = |quadratic, linear, fin| Damping { quadratic: row(quadratic), linear: row(linear), fin: row(fin) };
+        let damping =
+            |quadratic, linear, fin| Damping { quadratic: row(quadratic), linear: row(linear), fin: row(fin) };
         let bobbing = (body.buoyancy / body.diameter * dive[0][0].max(dive[1][1]) * f64::from(is_free)).sqrt();
         let swinging = (W * body.zg.abs() * turn[1][1].max(dive[2][2])).sqrt();
         Self {

@@ -107,7 +107,12 @@ impl SpatialFlight {
         let [position @ [east, north, up], [roll, pitch, heading], [u, port, top], [p, q, turn]] =
             start(self.fleet.model(fleet).cruise_speed.0[lane]);
         let [(sr, cr), (sp, cp), (sy, cy)] = [roll, pitch, FRAC_PI_2 - heading].map(|angle| (angle / 2.0).sin_cos());
-        let quaternion = [cr * cp * cy + sr * sp * sy, sr * cp * cy - cr * sp * sy, cr * sp * cy + sr * cp * sy, cr * cp * sy - sr * sp * cy];
+        let quaternion = [
+            cr * cp * cy + sr * sp * sy,
+            sr * cp * cy - cr * sp * sy,
+            cr * sp * cy + sr * cp * sy,
+            cr * cp * sy - sr * sp * cy,
+        ];
         let idle = [0.0, 0.0, 1.0];
         let values = [&[north, east, -up], &quaternion[..], &[u, -port, -top, p, q, -turn], &idle, &idle, &[0.0]];
         set_lane(state, lane, values.into_iter().flatten().copied());

@@ -27,7 +27,14 @@ impl Cones {
     pub fn new(angles: Vec<[f64; 2]>, width: f64, range: f64) -> Self {
         let direction = |&[port, up]: &[f64; 2]| [port.cos() * up.cos(), port.sin() * up.cos(), up.sin()];
         let sides = angles.iter().map(|[port, _]| [port - width / 2.0, port + width / 2.0].map(f64::sin_cos)).collect();
-        Self { range, width, directions: angles.iter().map(direction).collect(), sides, half_width: (width / 2.0).sin_cos(), angles }
+        Self {
+            range,
+            width,
+            directions: angles.iter().map(direction).collect(),
+            sides,
+            half_width: (width / 2.0).sin_cos(),
+            angles,
+        }
     }
 
     /// How far behind the vehicle the beams can see, when it is level.
@@ -62,7 +69,8 @@ impl Cones {
         let (least, offset) = (dot(closest, closest).sqrt(), start[0] * span[1] - start[1] * span[0]);
         for ((row, direction), sides) in distances.iter_mut().zip(&self.directions).zip(&self.sides) {
             // The wall's closest point, if the beam holds it, or else where a side of the beam crosses the wall.
-            let holds_closest = (closest[0] * direction[0] + closest[1] * direction[1]).simd_ge(least * self.half_width.1);
+            let holds_closest =
+                (closest[0] * direction[0] + closest[1] * direction[1]).simd_ge(least * self.half_width.1);
             let mut nearest = holds_closest.select(row.load(simd).min(least), row.load(simd));
             for &(sin, cos) in sides {
                 let per_cross = (span[1] * cos - span[0] * sin).recip();

@@ -61,23 +61,39 @@ pub struct Obstacles {
 
 impl Obstacles {
     /// Random ones have centres in `area` and at `depths`, and stay out of circles like `clearings`.
-    pub fn new(keys: &mut Keys, area: [f64; 2], depths: Option<[f64; 2]>, clearings: &[[f64; 3]], reach: f64) -> Result<Self, Error> {
+    pub fn new(
+        keys: &mut Keys,
+        area: [f64; 2],
+        depths: Option<[f64; 2]>,
+        clearings: &[[f64; 3]],
+        reach: f64,
+    ) -> Result<Self, Error> {
         let is_level = depths.is_none();
         let config = RandomConfig { obstacle_count: 4, obstacle_radius: Drawn::Between([3.0, 7.0]), obstacle_gap: 3.0 };
         let config = keys.read(config)?;
-        let none = LevelConfig { polygon_count: 0, moving_count: 0, moving_speed: Drawn::Between([0.2, 0.5]), patrol_length: 20.0 };
+        let none = LevelConfig {
+            polygon_count: 0,
+            moving_count: 0,
+            moving_speed: Drawn::Between([0.2, 0.5]),
+            patrol_length: 20.0,
+        };
         let level = if is_level { keys.read(none)? } else { none };
         if let Some(map) = obstacles::read(keys, if is_level { Shapes::Upright } else { Shapes::Spheres })? {
             return Ok(Self::fixed(&map));
         }
-        for (key, count) in [("obstacle_count", config.obstacle_count), ("polygon_count", level.polygon_count), ("moving_count", level.moving_count)] {
+        for (key, count) in [
+            ("obstacle_count", config.obstacle_count),
+            ("polygon_count", level.polygon_count),
+            ("moving_count", level.moving_count),
+        ] {
             within(key, count, 0..=MAX_OBSTACLES)?;
         }
         config.obstacle_radius.check("obstacle_radius", 0.001..=EXTENT)?;
         within("obstacle_gap", config.obstacle_gap, 0.0..=EXTENT)?;
         level.moving_speed.check("moving_speed", 0.0..=10.0)?;
         within("patrol_length", level.patrol_length, 0.001..=EXTENT)?;
-        let (count, largest) = (config.obstacle_count + level.polygon_count + level.moving_count, config.obstacle_radius.interval()[1]);
+        let (count, largest) =
+            (config.obstacle_count + level.polygon_count + level.moving_count, config.obstacle_radius.interval()[1]);
         let placement = Placement::new(count, largest + config.obstacle_gap / 2.0, area, clearings)?;
         let (spheres, circles) = if is_level { (0, config.obstacle_count + level.moving_count) } else { (count, 0) };
         Ok(Self {
@@ -101,7 +117,12 @@ impl Obstacles {
                 Obstacle::Polygon { ref polygon } => walls.extend(walls_of(polygon, number)),
             }
         }
-        Self { spheres: Scatter::fixed(spheres), circles: Scatter::fixed(circles), walls: Scatter::fixed(walls), random: None }
+        Self {
+            spheres: Scatter::fixed(spheres),
+            circles: Scatter::fixed(circles),
+            walls: Scatter::fixed(walls),
+            random: None,
+        }
     }
 
     #[inline(always)]
@@ -119,7 +140,9 @@ impl Obstacles {
     /// Nanoseconds for one environment's sweep, and for its reset.
     pub fn costs(&self, cones: &Cones) -> (usize, usize) {
         let spacing = self.random.as_ref().map_or(0.0, |random| 2.0 * random.placement.radius);
-        let near = self.spheres.most_near(cones.range, spacing) + self.circles.most_near(cones.range, spacing) + self.walls.most_near(cones.range, spacing / 2.0);
+        let near = self.spheres.most_near(cones.range, spacing)
+            + self.circles.most_near(cones.range, spacing)
+            + self.walls.most_near(cones.range, spacing / 2.0);
         (20 + near * (8 + cones.angles.len()) / 4, 20 * self.rows())
     }
 
@@ -129,13 +152,20 @@ impl Obstacles {
             return true;
         }
         let mut is_clear = true;
-        self.spheres.visit_square(&[], 0, [x, y], room, |s| is_clear &= (s[0] - x).hypot(s[1] - y).hypot(s[3] - z) > s[2] + room);
-        self.circles.visit_square(&[], 0, [x, y], room, |c| is_clear &= distance_to_track([x - c[0], y - c[1]], [c[4], c[5]]) > c[3] + room);
-        self.walls.visit_square(&[], 0, [x, y], room, |w| is_clear &= distance_to_track([x - w[0], y - w[1]], [w[3], w[4]]) > room);
+        self.spheres.visit_square(&[], 0, [x, y], room, |s| {
+            is_clear &= (s[0] - x).hypot(s[1] - y).hypot(s[3] - z) > s[2] + room
+        });
+        self.circles.visit_square(&[], 0, [x, y], room, |c| {
+            is_clear &= distance_to_track([x - c[0], y - c[1]], [c[4], c[5]]) > c[3] + room
+        });
+        self.walls.visit_square(&[], 0, [x, y], room, |w| {
+            is_clear &= distance_to_track([x - w[0], y - w[1]], [w[3], w[4]]) > room
+        });
         // From inside a polygon, a ray to the east crosses its walls an odd number of times.
         let mut around = std::collections::BTreeSet::new();
         for [middle_x, middle_y, _, east, north, polygon, _] in self.walls.all(&[], 0) {
-            let crosses = (middle_y - north > y) != (middle_y + north > y) && middle_x + east * (y - middle_y) / north > x;
+            let crosses =
+                (middle_y - north > y) != (middle_y + north > y) && middle_x + east * (y - middle_y) / north > x;
             if crosses && !around.insert(polygon as usize) {
                 around.remove(&(polygon as usize));
             }
@@ -144,7 +174,13 @@ impl Obstacles {
     }
 
     /// `clearings` are x, y and radius.
-    pub fn reset(&self, rows: &mut [Row], lane: usize, rng: &mut Rng, clearings: &[[f64; 3]]) -> Result<(), &'static str> {
+    pub fn reset(
+        &self,
+        rows: &mut [Row],
+        lane: usize,
+        rng: &mut Rng,
+        clearings: &[[f64; 3]],
+    ) -> Result<(), &'static str> {
         let Some(Random { config, level, placement, depths }) = &self.random else { return Ok(()) };
         let (mut spheres, mut circles, mut walls) = (Vec::<Sphere>::new(), Vec::new(), Vec::new());
         for (number, [x, y]) in placement.draw(rng, clearings).ok_or(placement::JAMMED)?.into_iter().enumerate() {
@@ -153,14 +189,28 @@ impl Obstacles {
                 spheres.push([x, y, radius, -uniform(rng, depths)]);
             } else if number < level.polygon_count {
                 let first = uniform(rng, [0.0, TAU]);
-                let angles: [f64; CORNERS] = std::array::from_fn(|i| first + (i as f64 + uniform(rng, [-0.3, 0.3])) * FRAC_PI_2);
-                walls.extend(walls_of(&angles.map(|angle| [x + radius * angle.cos(), y + radius * angle.sin()]), number));
+                let angles: [f64; CORNERS] =
+                    std::array::from_fn(|i| first + (i as f64 + uniform(rng, [-0.3, 0.3])) * FRAC_PI_2);
+                walls.extend(walls_of(
+                    &angles.map(|angle| [x + radius * angle.cos(), y + radius * angle.sin()]),
+                    number,
+                ));
             } else {
                 let is_moving = number < level.polygon_count + level.moving_count;
-                let is_clear = |half: &[f64; 2]| clearings.iter().all(|c| distance_to_track([c[0] - x, c[1] - y], *half) >= c[2] + radius);
-                let patrols = (0..if is_moving { TRIES_FOR_A_PATROL } else { 0 }).map(|_| uniform(rng, [0.0, TAU]).sin_cos());
-                let half = patrols.map(|(sin, cos)| [cos, sin].map(|part| part * level.patrol_length / 2.0)).find(is_clear);
-                circles.push(circle([x, y], radius, half.unwrap_or_default(), level.moving_speed.draw(rng), uniform(rng, [0.0, 1.0])));
+                let is_clear = |half: &[f64; 2]| {
+                    clearings.iter().all(|c| distance_to_track([c[0] - x, c[1] - y], *half) >= c[2] + radius)
+                };
+                let patrols =
+                    (0..if is_moving { TRIES_FOR_A_PATROL } else { 0 }).map(|_| uniform(rng, [0.0, TAU]).sin_cos());
+                let half =
+                    patrols.map(|(sin, cos)| [cos, sin].map(|part| part * level.patrol_length / 2.0)).find(is_clear);
+                circles.push(circle(
+                    [x, y],
+                    radius,
+                    half.unwrap_or_default(),
+                    level.moving_speed.draw(rng),
+                    uniform(rng, [0.0, 1.0]),
+                ));
             }
         }
         let (sphere_rows, rest) = rows.split_at_mut(self.spheres.rows());
@@ -178,7 +228,12 @@ impl Obstacles {
         let (simd, [x, y, z], forward) = (seconds.simd, pose.position, pose.axes[0]);
         let (zero, felt) = (splat(simd, 0.0), dot(stride, stride).sqrt() + 2.0 * hull_radius);
         let behind = felt + rear_reach + forward[2].abs() * cones.range;
-        let around = Neighbourhood { centre: [x, y], reach: felt.max(cones.range * 1.001), ahead: [forward[0], forward[1]], behind };
+        let around = Neighbourhood {
+            centre: [x, y],
+            reach: felt.max(cones.range * 1.001),
+            ahead: [forward[0], forward[1]],
+            behind,
+        };
         let [spheres, circles, walls] = self.split(rows);
         let mut touched = Mask::splat(simd, false);
         distances.fill(Row::splat(cones.range));
@@ -200,7 +255,8 @@ impl Obstacles {
             let [middle_x, middle_y, _, east, north, ..] = load(simd, &wall);
             let (start, span) = ([middle_x - east - x, middle_y - north - y, zero], [east + east, north + north, zero]);
             let hull = splat(simd, hull_radius);
-            touched |= passes_within(start, span, hull) | passes_within(start, stride, hull) | crosses(start, span, stride);
+            touched |=
+                passes_within(start, span, hull) | passes_within(start, stride, hull) | crosses(start, span, stride);
             let ([ahead, port, _], [span_ahead, span_port, _]) = (pose.in_body(start), pose.in_body(span));
             cones.echo_wall(distances, [ahead, port], [span_ahead, span_port]);
         }
@@ -224,7 +280,8 @@ impl Obstacles {
 
     /// Refuses a fixed map that leaves no `room` at a point that the config's `key` gives.
     pub fn check_clear(&self, key: &str, point: [f64; 3], room: f64) -> Result<(), Error> {
-        let problem = format!("({}, {}) is inside one of the \"obstacles\", or within {room} m of it", point[0], point[1]);
+        let problem =
+            format!("({}, {}) is inside one of the \"obstacles\", or within {room} m of it", point[0], point[1]);
         if self.is_clear(point, room) { Ok(()) } else { Err(invalid(key, problem)) }
     }
 }

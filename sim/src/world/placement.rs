@@ -29,8 +29,13 @@ impl Placement {
         let side = area[1] - area[0];
         let cells = (side / (2.0 * radius)).min((count as f64).sqrt() * 2.0).max(1.0) as usize;
         let placement = Self { count, radius, area, cells };
-        let overlap = |centre: f64, half: f64| ((centre + half).min(area[1] + radius) - (centre - half).max(area[0] - radius)).max(0.0);
-        let cleared: f64 = clearings.iter().map(|&[x, y, half]| overlap(x, half + radius / 2.0) * overlap(y, half + radius / 2.0) * PI / 4.0).sum();
+        let overlap = |centre: f64, half: f64| {
+            ((centre + half).min(area[1] + radius) - (centre - half).max(area[0] - radius)).max(0.0)
+        };
+        let cleared: f64 = clearings
+            .iter()
+            .map(|&[x, y, half]| overlap(x, half + radius / 2.0) * overlap(y, half + radius / 2.0) * PI / 4.0)
+            .sum();
         let least_room = f64::from(clearings.is_empty());
         let room = (((side + 2.0 * radius).powi(2) - cleared) * MAX_COVERAGE / (PI * radius * radius)).max(least_room);
         // Coverage says little about a square that is hardly wider than a circle, so try small maps out too.

@@ -57,10 +57,13 @@ impl<const N: usize> Scatter<N> {
     /// A bound on how many are within `reach` of any one point. Drawn ones have centres at least `spacing` apart.
     pub fn most_near(&self, reach: f64, spacing: f64) -> usize {
         match self {
-            Self::Drawn { count, largest_radius, .. } => (*count).min((2.0 * (reach + largest_radius) / spacing + 1.0).powi(2) as usize),
+            Self::Drawn { count, largest_radius, .. } => {
+                (*count).min((2.0 * (reach + largest_radius) / spacing + 1.0).powi(2) as usize)
+            }
             // A sample is enough for an estimate of work.
             Self::Fixed { things, index } => {
-                let around = |t: &[f64; N]| index.query_iter(t[0] - reach, t[1] - reach, t[0] + reach, t[1] + reach).count();
+                let around =
+                    |t: &[f64; N]| index.query_iter(t[0] - reach, t[1] - reach, t[0] + reach, t[1] + reach).count();
                 things.iter().step_by(things.len() / 64 + 1).map(around).max().unwrap_or(0)
             }
         }
@@ -70,7 +73,9 @@ impl<const N: usize> Scatter<N> {
     pub fn place(&self, rows: &mut [Row], lane: usize, things: &mut [[f64; N]]) {
         if let &Self::Drawn { count, strip, .. } = self {
             if count > SCANNED {
-                things.sort_unstable_by(|a, b| strip_of(a[1], strip).cmp(&strip_of(b[1], strip)).then(a[0].total_cmp(&b[0])));
+                things.sort_unstable_by(|a, b| {
+                    strip_of(a[1], strip).cmp(&strip_of(b[1], strip)).then(a[0].total_cmp(&b[0]))
+                });
             }
             set_lane(rows, lane, things.as_flattened().iter().copied());
         }
@@ -96,7 +101,9 @@ impl<const N: usize> Scatter<N> {
                 let thing = &things[index];
                 [Lanes::splat(simd, thing[0]), Lanes::splat(simd, thing[1]), Lanes::splat(simd, thing[2])]
             }
-            Self::Drawn { .. } => [rows[N * index].load(simd), rows[N * index + 1].load(simd), rows[N * index + 2].load(simd)],
+            Self::Drawn { .. } => {
+                [rows[N * index].load(simd), rows[N * index + 1].load(simd), rows[N * index + 2].load(simd)]
+            }
         }
     }
 
@@ -106,7 +113,8 @@ impl<const N: usize> Scatter<N> {
         let Neighbourhood { centre, reach, ahead, behind } = around;
         let mut lists = Lists { places: Vec::with_capacity(self.count().min(16)), lengths: [0; LANES] };
         if self.count() > SCANNED {
-            let [xs, ys, reaches, easts, norths, behinds] = [centre[0], centre[1], reach, ahead[0], ahead[1], behind].map(Lanes::to_array);
+            let [xs, ys, reaches, easts, norths, behinds] =
+                [centre[0], centre[1], reach, ahead[0], ahead[1], behind].map(Lanes::to_array);
             for lane in 0..LANES {
                 self.visit_square(rows, lane, [xs[lane], ys[lane]], reaches[lane], |thing| {
                     let (east, north) = (thing[0] - xs[lane], thing[1] - ys[lane]);
@@ -122,7 +130,8 @@ impl<const N: usize> Scatter<N> {
             let [x, y, radius] = self.circle(reach.simd, rows, index);
             let (east, north) = (x - centre[0], y - centre[1]);
             let is_ahead = (east * ahead[0] + north * ahead[1] + radius + behind).simd_ge(0.0);
-            let mut lanes = (is_ahead & (east * east + north * north).simd_le((reach + radius) * (reach + radius))).to_bitmask();
+            let mut lanes =
+                (is_ahead & (east * east + north * north).simd_le((reach + radius) * (reach + radius))).to_bitmask();
             while lanes != 0 {
                 let lane = lanes.trailing_zeros() as usize % LANES;
                 lists.push(lane, self.get(rows, lane, index));
@@ -133,7 +142,14 @@ impl<const N: usize> Scatter<N> {
     }
 
     /// Visits at least the things that touch a square. The scatter must be fixed, or large enough to be sorted.
-    pub fn visit_square(&self, rows: &[Row], lane: usize, [x, y]: [f64; 2], reach: f64, mut visit: impl FnMut([f64; N])) {
+    pub fn visit_square(
+        &self,
+        rows: &[Row],
+        lane: usize,
+        [x, y]: [f64; 2],
+        reach: f64,
+        mut visit: impl FnMut([f64; N]),
+    ) {
         match self {
             Self::Fixed { things, index } => {
                 index.visit_query(x - reach, y - reach, x + reach, y + reach, &mut |found: usize| visit(things[found]));

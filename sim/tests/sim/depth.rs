@@ -7,7 +7,6 @@ use serde_json::json;
 use crate::support::*;
 
 const ID: &str = "AuvDepth-v0";
-const CRUISE: f64 = 1.5436;
 
 fn state(pool: &Pool) -> [f64; 6] {
     let scene = pool.scene(0).unwrap();

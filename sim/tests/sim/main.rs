@@ -2,7 +2,13 @@
 
 mod avoidance;
 mod depth;
+mod effects;
 mod every_task;
+mod files;
+mod passage;
 mod pinned;
 mod reference;
+mod spatial;
 mod support;
+mod terrain;
+mod water;

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::{assert_near, info, single, step};
 
-fn rows(file: &str) -> Vec<HashMap<String, String>> {
+pub fn rows(file: &str) -> Vec<HashMap<String, String>> {
     let path = format!("{}/tests/reference/{file}", env!("CARGO_MANIFEST_DIR"));
     csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
 }

@@ -53,3 +53,46 @@ pub fn random_actions(pool: &Pool, rng: &mut Rng) -> Vec<f64> {
 pub fn assert_near(what: &str, found: f64, expected: f64, tolerance: f64) {
     assert!((found - expected).abs() <= tolerance, "{what}: {found} is not within {tolerance} of {expected}");
 }
+
+/// `base` with `changes` written over it.
+pub fn with(mut base: Value, changes: Value) -> Value {
+    base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    base
+}
+
+/// Switches off every effect that the id has, and its time limit.
+pub fn calm(id: &str) -> Value {
+    let mut off = serde_json::json!({
+        "current_speed": 0, "current_vertical": 0, "current_gust": 0, "current_gust_vertical": 0, "wave_height": 0,
+        "hydrodynamic_spread": 0, "net_buoyancy": null, "thrust_scale": 1, "fin_rate_limit_deg": null,
+        "action_delay": 0, "action_history": 0, "fin_travel_penalty": 0, "history": 1, "error_integral_seconds": 0,
+        "sensor_noise": 0, "sensor_bias": 0, "sensor_dropout": 0, "sonar_miss": 0, "sonar_ghost": 0,
+        "max_episode_steps": null,
+    });
+    let known = environment(id, serde_json::json!({})).unwrap().config;
+    off.as_object_mut().unwrap().retain(|key, _| known.contains_key(key));
+    off
+}
+
+/// Every environment's value of one observation component.
+pub fn column(pool: &Pool, observed: &Observed, name: &str) -> Vec<f64> {
+    let components = &pool.environment().spec().observations;
+    let index = components.iter().position(|component| component.name == name).unwrap();
+    observed.observations.chunks(components.len()).map(|row| row[index].into()).collect()
+}
+
+/// Every environment's value of one info.
+pub fn infos(pool: &Pool, observed: &Observed, name: &str) -> Vec<f64> {
+    observed.infos[pool.environment().spec().infos.iter().position(|key| key.name == name).unwrap()].clone()
+}
+
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}
+
+pub fn rms(values: impl IntoIterator<Item = f64>) -> f64 {
+    mean(values.into_iter().map(|value| value * value)).sqrt()
+}
+
+pub const CRUISE: f64 = 1.543_604_7;

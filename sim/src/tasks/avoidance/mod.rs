@@ -13,12 +13,12 @@ use self::sonar::Sonar;
 use crate::config::Keys;
 use crate::files::obstacles::{self, Obstacle, Shapes};
 use crate::lanes::{Lanes, Mask, Row, atan2, clear_lane, load, rows_in, sin_cos, splat, split, split_mut, store, wrap};
-use crate::world::placement::{self, Placement};
-use crate::world::scatter::{Neighbourhood, Scatter};
-use crate::world::water::{Exposure, Water};
 use crate::random::Clock;
 use crate::scene::{Actuator, Beam, Rectangle, Scene, View};
 use crate::task::{Beginning, Details, Outcome, Task};
+use crate::world::placement::{self, Placement};
+use crate::world::scatter::{Neighbourhood, Scatter};
+use crate::world::water::{Exposure, Water};
 use crate::{ActionSpace, Component, Error, InfoKey, Spec};
 
 /// A block is these rows, then each beam's distance, then the random obstacles' rows, then the water's.
@@ -68,10 +68,15 @@ impl Avoidance {
         let (obstacles, placement) = match obstacles::read(keys, Shapes::Circles)? {
             Some(map) => {
                 config.check_for_fixed_map()?;
-                let circles = map.into_iter().filter_map(|obstacle| if let Obstacle::Circle(circle) = obstacle { Some(circle) } else { None });
+                let circles = map
+                    .into_iter()
+                    .filter_map(|obstacle| if let Obstacle::Circle(circle) = obstacle { Some(circle) } else { None });
                 (Scatter::fixed(circles.collect()), None)
             }
-            None => (Scatter::drawn(count, radius, config.sonar_range), Some(Placement::new(count, radius, config.obstacle_area, &[])?)),
+            None => (
+                Scatter::drawn(count, radius, config.sonar_range),
+                Some(Placement::new(count, radius, config.obstacle_area, &[])?),
+            ),
         };
         let corner = |side: f64| config.goal.map(|centre| centre + side * config.goal_half_width);
         Ok(Self {
@@ -110,7 +115,8 @@ impl Avoidance {
         let (_, distances, rows, _) = self.split_mut(block);
         let stride_squared = stride[0] * stride[0] + stride[1] * stride[1];
         // The margin keeps rounding from making a lane's result depend on whether its neighbours are near.
-        let (reach, per_stride_squared) = (stride_squared.sqrt().max(self.sonar.range) * 1.001, stride_squared.max(1e-300).recip());
+        let (reach, per_stride_squared) =
+            (stride_squared.sqrt().max(self.sonar.range) * 1.001, stride_squared.max(1e-300).recip());
         let are_few = self.obstacles.count() <= FEW_OBSTACLES;
         let near = match are_few {
             true => Vec::new(),
@@ -211,7 +217,14 @@ impl Task for Avoidance {
     }
 
     #[inline(always)]
-    fn step<S: Simd>(&self, simd: S, block: &mut [Row], clock: &Clock, actions: &[Row], terms: &mut [Row]) -> Outcome<S> {
+    fn step<S: Simd>(
+        &self,
+        simd: S,
+        block: &mut [Row],
+        clock: &Clock,
+        actions: &[Row],
+        terms: &mut [Row],
+    ) -> Outcome<S> {
         let config = &self.config;
         let (state, _, _, water) = self.split_mut(block);
         let turn_deg =

@@ -149,7 +149,14 @@ pub struct SpatialConfig {
 
 impl Default for SpatialConfig {
     fn default() -> Self {
-        Self { floor_depth: 30.0, depths: [8.0, 22.0], waypoint_reward: 25.0, thrust_range: 0.6, beam_rows: 3, vertical_field_of_view_deg: 50.0 }
+        Self {
+            floor_depth: 30.0,
+            depths: [8.0, 22.0],
+            waypoint_reward: 25.0,
+            thrust_range: 0.6,
+            beam_rows: 3,
+            vertical_field_of_view_deg: 50.0,
+        }
     }
 }
 

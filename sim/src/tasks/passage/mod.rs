@@ -12,7 +12,9 @@ use fearless_simd::prelude::*;
 use self::config::{Action, LevelConfig, PassageConfig, SpatialConfig};
 use self::route::Route;
 use crate::config::Keys;
-use crate::lanes::{LANES, Mask, Row, Vector, clear_lane, dot, load, minus, rows_in, set_lane, splat, split, split_mut, store};
+use crate::lanes::{
+    LANES, Mask, Row, Vector, clear_lane, dot, load, minus, rows_in, set_lane, splat, split, split_mut, store,
+};
 use crate::random::Clock;
 use crate::scene::{Beam, Rectangle, Scene};
 use crate::task::{Beginning, Details, Outcome, Task};
@@ -68,9 +70,13 @@ impl Passage {
     fn new(keys: &mut Keys, config: PassageConfig, kind: Kind, route: Route) -> Result<Self, Error> {
         let (rows, depths) = match &kind {
             Kind::Level(_) => (fan(1, 0.0), None),
-            Kind::Spatial(spatial) => (fan(spatial.beam_rows, spatial.vertical_field_of_view_deg), Some(spatial.depths)),
+            Kind::Spatial(spatial) => {
+                (fan(spatial.beam_rows, spatial.vertical_field_of_view_deg), Some(spatial.depths))
+            }
         };
-        let angles = rows.flat_map(|up| fan(config.beams, config.field_of_view_deg).map(move |port| [port, up].map(f64::to_radians)));
+        let angles = rows.flat_map(|up| {
+            fan(config.beams, config.field_of_view_deg).map(move |port| [port, up].map(f64::to_radians))
+        });
         let cones = Cones::new(angles.collect(), config.beam_width_deg.to_radians(), config.sonar_range);
         let flight = SpatialFlight::new(keys, config.step_seconds, depths.is_none())?;
 
@@ -78,7 +84,8 @@ impl Passage {
         let middle = [(config.obstacle_area[0] + config.obstacle_area[1]) / 2.0; 3];
         let known = if let Route::Fixed(waypoints) = &route { waypoints.clone() } else { vec![middle; route.count()] };
         let start = [config.start[0], config.start[1], -config.start_depth];
-        let obstacles = Obstacles::new(keys, config.obstacle_area, depths, &clearings(&config, start, &known), cones.range)?;
+        let obstacles =
+            Obstacles::new(keys, config.obstacle_area, depths, &clearings(&config, start, &known), cones.range)?;
         let room = flight.vehicle().body.length;
         obstacles.check_clear("start", start, room)?;
         if let Route::Fixed(waypoints) = &route {
@@ -114,7 +121,9 @@ impl Passage {
     #[inline(always)]
     fn commands<S: Simd>(&self, simd: S, actions: &[Row]) -> Vector<S> {
         match &self.kind {
-            Kind::Spatial(spatial) => [actions[0].load(simd), actions[1].load(simd), actions[2].load(simd) * spatial.thrust_range + 1.0],
+            Kind::Spatial(spatial) => {
+                [actions[0].load(simd), actions[1].load(simd), actions[2].load(simd) * spatial.thrust_range + 1.0]
+            }
             Kind::Level(LevelConfig { action, rudder_levels: levels, .. }) => {
                 let rudder = match action {
                     Action::Continuous => actions[0],
@@ -131,7 +140,12 @@ impl Passage {
         let (_, distances, _, obstacles) = self.split_mut(block);
         let seconds = clock.steps.load(stride[0].simd) * self.config.step_seconds;
         let hull_radius = self.flight.vehicle().body.length / 2.0;
-        self.obstacles.sweep(obstacles, &Sweep { pose, stride, hull_radius, seconds, rear_reach: self.rear_reach }, &self.cones, distances)
+        self.obstacles.sweep(
+            obstacles,
+            &Sweep { pose, stride, hull_radius, seconds, rear_reach: self.rear_reach },
+            &self.cones,
+            distances,
+        )
     }
 
     #[inline(always)]
@@ -161,7 +175,8 @@ fn aim(state: &mut State, waypoints: &[Row], lanes: impl Iterator<Item = usize>)
 
 impl Task for Passage {
     fn spec(&self) -> Spec {
-        let ((step_cost, reset_cost), (sweep_cost, placing_cost)) = (self.flight.costs(), self.obstacles.costs(&self.cones));
+        let ((step_cost, reset_cost), (sweep_cost, placing_cost)) =
+            (self.flight.costs(), self.obstacles.costs(&self.cones));
         let mut infos = vec![
             InfoKey::flag("is_success"),
             InfoKey::flag("collision"),
@@ -188,7 +203,15 @@ impl Task for Passage {
             Kind::Level(level) if level.action == Action::Discrete => super::nearest_to_zero(&level.rudder_levels),
             _ => 0.0,
         };
-        let reward_terms = vec!["reward_progress", "reward_time", "reward_rudder", "reward_energy", "reward_proximity", "reward_waypoint", "reward_ending"];
+        let reward_terms = vec![
+            "reward_progress",
+            "reward_time",
+            "reward_rudder",
+            "reward_energy",
+            "reward_proximity",
+            "reward_waypoint",
+            "reward_ending",
+        ];
         Details { reward_terms, true_state: Self::true_state(), idle_action }
     }
 
@@ -197,7 +220,9 @@ impl Task for Passage {
         let heading = config.start_heading_deg.draw(rng).to_radians() % TAU;
         let (position, attitude, motion) = match *start.unwrap_or_default() {
             [x, y, heading] => ([x, y, -config.start_depth], [0.0, 0.0, heading], None),
-            [x, y, depth, roll, pitch, heading, u, v, w, p, q, r] => ([x, y, -depth], [roll, pitch, heading], Some([[u, v, w], [p, q, r]])),
+            [x, y, depth, roll, pitch, heading, u, v, w, p, q, r] => {
+                ([x, y, -depth], [roll, pitch, heading], Some([[u, v, w], [p, q, r]]))
+            }
             _ => ([config.start[0], config.start[1], -config.start_depth], [0.0, 0.0, heading], None),
         };
         self.flight.reset(block, lane, key, |cruise_speed| {
@@ -207,7 +232,8 @@ impl Task for Passage {
         clear_lane(&mut block[self.flight.rows()..][..rows_in::<State>()], lane);
         let (state, _, waypoint_rows, obstacles) = self.split_mut(block);
         let is_clear = |point| self.obstacles.is_clear(point, config.goal_radius + config.safe_distance);
-        let waypoints = self.route.draw(rng, position, is_clear).ok_or("found no room for a waypoint (set \"waypoints\")")?;
+        let waypoints =
+            self.route.draw(rng, position, is_clear).ok_or("found no room for a waypoint (set \"waypoints\")")?;
         set_lane(waypoint_rows, lane, waypoints.as_flattened().iter().copied());
         aim(state, waypoint_rows, lane..lane + 1);
         self.obstacles.reset(obstacles, lane, rng, &clearings(config, position, &waypoints))
@@ -220,9 +246,17 @@ impl Task for Passage {
     }
 
     #[inline(always)]
-    fn step<S: Simd>(&self, simd: S, block: &mut [Row], clock: &Clock, actions: &[Row], terms: &mut [Row]) -> Outcome<S> {
+    fn step<S: Simd>(
+        &self,
+        simd: S,
+        block: &mut [Row],
+        clock: &Clock,
+        actions: &[Row],
+        terms: &mut [Row],
+    ) -> Outcome<S> {
         let (config, zero, commands) = (&self.config, splat(simd, 0.0), self.commands(simd, actions));
-        let (from, energy_before) = (Pose::of(simd, block).position, split::<spatial_flight::State>(block).0.energy.load(simd));
+        let (from, energy_before) =
+            (Pose::of(simd, block).position, split::<spatial_flight::State>(block).0.energy.load(simd));
         let diverged = self.flight.fly(block, clock, commands);
         let (pose, energy) = (Pose::of(simd, block), split::<spatial_flight::State>(block).0.energy.load(simd));
         let stride = minus(pose.position, from);
@@ -245,7 +279,8 @@ impl Task for Passage {
             nearest = nearest.min(row.load(simd));
         }
         let mut ending = zero;
-        let endings = [(arrived, config.goal_reward), (collided, config.collision_reward), (left, config.out_of_bounds_reward)];
+        let endings =
+            [(arrived, config.goal_reward), (collided, config.collision_reward), (left, config.out_of_bounds_reward)];
         for (row, (ended, reward)) in state.endings.iter_mut().zip(endings) {
             row.store_flags(simd, ended);
             ending = ended.select(zero + reward, ending);
@@ -294,8 +329,12 @@ impl Task for Passage {
     fn scene(&self, block: &[Row], clock: &Clock, lane: usize) -> Scene {
         let (config, (state, distances, waypoints, obstacles)) = (&self.config, self.split(block));
         let spatial = if let Kind::Spatial(spatial) = &self.kind { Some(spatial) } else { None };
-        let beam = |(&[angle, elevation], row): (&[f64; 2], &Row)| {
-            Beam { angle, elevation, width: self.cones.width, distance: row.0[lane], echo: row.0[lane] < self.cones.range }
+        let beam = |(&[angle, elevation], row): (&[f64; 2], &Row)| Beam {
+            angle,
+            elevation,
+            width: self.cones.width,
+            distance: row.0[lane],
+            echo: row.0[lane] < self.cones.range,
         };
         let waypoint = |[x, y, z]: &[Row; 3]| [x.0[lane], y.0[lane], z.0[lane], config.goal_radius];
         let mut scene = Scene {

@@ -17,7 +17,9 @@ const MAX_START_RATE: f64 = 2.0;
 
 impl Passage {
     pub(super) fn actions(&self) -> ActionSpace {
-        let continuous = |names: &[&str]| ActionSpace::Box(names.iter().map(|&name| Component::symmetric(name, "1", 1.0, 1.0)).collect());
+        let continuous = |names: &[&str]| {
+            ActionSpace::Box(names.iter().map(|&name| Component::symmetric(name, "1", 1.0, 1.0)).collect())
+        };
         match &self.kind {
             Kind::Level(level) if level.action == Action::Discrete => {
                 ActionSpace::Discrete(level.rudder_levels.iter().map(|level| format!("rudder {level:+}")).collect())
@@ -61,7 +63,10 @@ impl Passage {
         let ground = [pose.velocity[0] + water[0], pose.velocity[1] + water[1], pose.velocity[2] + water[2]];
         let [stern_plane, rudder, _] = load(simd, &split::<State>(block).0.actuators);
         let distance = dot(to_goal, to_goal).sqrt();
-        store(readings, [bearing * (1.0 / PI), distance, pose.velocity[0], ground[0], ground[1], pose.rates[2], rudder]);
+        store(
+            readings,
+            [bearing * (1.0 / PI), distance, pose.velocity[0], ground[0], ground[1], pose.rates[2], rudder],
+        );
         if !self.is_level() {
             let [roll, pitch, _] = pose.attitude();
             let climb_rate = dot([pose.axes[0][2], pose.axes[1][2], pose.axes[2][2]], ground);
@@ -77,9 +82,14 @@ impl Passage {
         let heading = Component::symmetric("heading", "rad", PI, 1.0);
         let Kind::Spatial(spatial) = &self.kind else { return vec![x, y, heading] };
         let depth = Component::new("depth", "m", [0.0, spatial.floor_depth], spatial.floor_depth);
-        let attitude = [Component::symmetric("roll", "rad", PI, 0.3), Component::symmetric("pitch", "rad", PI / 2.0, 0.3), heading];
+        let attitude = [
+            Component::symmetric("roll", "rad", PI, 0.3),
+            Component::symmetric("pitch", "rad", PI / 2.0, 0.3),
+            heading,
+        ];
         let velocity = ["vx", "v_port", "v_up"].map(|name| Component::symmetric(name, "m/s", 3.0 * cruise, cruise));
-        let rates = ["roll_rate", "pitch_rate", "turn_rate"].map(|name| Component::symmetric(name, "rad/s", MAX_START_RATE, 0.15));
+        let rates = ["roll_rate", "pitch_rate", "turn_rate"]
+            .map(|name| Component::symmetric(name, "rad/s", MAX_START_RATE, 0.15));
         [[x, y, depth], attitude, velocity, rates].concat()
     }
 
@@ -98,7 +108,8 @@ impl Passage {
     #[inline(always)]
     pub(super) fn read_true_state<S: Simd>(&self, simd: S, block: &[Row], rows: &mut [Row]) {
         let pose = Pose::of(simd, block);
-        let groups = [pose.position, pose.attitude(), pose.velocity, pose.rates, self.flight.water_velocity(simd, block)];
+        let groups =
+            [pose.position, pose.attitude(), pose.velocity, pose.rates, self.flight.water_velocity(simd, block)];
         for (index, group) in groups.into_iter().enumerate() {
             store(&mut rows[3 * index..], group);
         }

@@ -25,12 +25,21 @@ pub struct RouteConfig {
 pub enum Route {
     /// x, y, z.
     Fixed(Vec<[f64; 3]>),
-    Random { config: RouteConfig, area: [f64; 2], depths: [f64; 2] },
+    Random {
+        config: RouteConfig,
+        area: [f64; 2],
+        depths: [f64; 2],
+    },
 }
 
 impl Route {
     pub fn new(keys: &mut Keys, passage: &PassageConfig, spatial: &SpatialConfig) -> Result<Self, Error> {
-        let config = RouteConfig { waypoints: None, waypoint_count: 3, leg_length: Drawn::Between([40.0, 60.0]), leg_slope: 0.15 };
+        let config = RouteConfig {
+            waypoints: None,
+            waypoint_count: 3,
+            leg_length: Drawn::Between([40.0, 60.0]),
+            leg_slope: 0.15,
+        };
         let config = keys.read(config)?;
         let Some(waypoints) = &config.waypoints else {
             within("waypoint_count", config.waypoint_count, 1..=MAX_WAYPOINTS)?;

@@ -1,0 +1,173 @@
+//! Users' vehicles, maps and seabeds. The samples are those of the manual.
+
+use rand::SeedableRng;
+use serde_json::{Value, json};
+
+use crate::spatial::open_water;
+use crate::support::{Rng, *};
+
+const REMUS: &str = include_str!("../../vehicles/remus100.toml");
+const COEFFICIENTS: &str = include_str!("../../../docs/examples/remus100-coefficients.toml");
+const SURVEY_AUV: &str = include_str!("../../../docs/examples/survey-auv.toml");
+const HARBOUR: &str = include_str!("../../../docs/examples/harbour.csv");
+const RIDGE: &str = include_str!("../../../docs/examples/ridge.csv");
+
+fn file(key: &str, text: &str) -> Value {
+    json!({key: {"file": "mine", "text": text}})
+}
+
+fn resolved(id: &str, key: &str, text: &str) -> Value {
+    environment(id, file(key, text)).unwrap_or_else(|error| panic!("{error} in\n{text}")).config[key].clone()
+}
+
+/// The depth after a dive and a climb.
+fn manoeuvre(config: Value) -> f64 {
+    let mut pool = single("AuvDepth-v0", config, &[]);
+    (0..200).for_each(|tick| _ = step(&mut pool, &[if tick < 120 { 0.5 } else { -0.2 }]));
+    -pool.scene(0).unwrap().position[2]
+}
+
+#[test]
+fn both_forms_of_the_remus_fly_as_the_built_in_one() {
+    let built_in = manoeuvre(json!({}));
+    assert_eq!(manoeuvre(file("vehicle", REMUS)), built_in);
+    assert_eq!(
+        manoeuvre(file("vehicle", &format!("\u{feff}{}", REMUS.to_uppercase().replace('\n', "\r\n")))),
+        built_in
+    );
+    assert_eq!(manoeuvre(json!({"vehicle": resolved("AuvDepth-v0", "vehicle", REMUS)})), built_in);
+    assert_near("depth", manoeuvre(file("vehicle", COEFFICIENTS)), built_in, 0.001);
+    assert!((manoeuvre(file("vehicle", SURVEY_AUV)) - built_in).abs() > 1.0);
+}
+
+#[test]
+fn cross_terms_that_are_left_out_follow_from_the_added_masses() {
+    let implied =
+        ["Xwq", "Xqq", "Xvr", "Xrr", "Ywp", "Ypq", "Zvp", "Zrp", "Mvp", "Mrp", "Nwp", "Npq", "Mwdot", "Nvdot"];
+    let short: Vec<_> = REMUS.lines().filter(|line| !implied.iter().any(|name| line.starts_with(name))).collect();
+    let [whole, short] = [REMUS, &short.join("\n")].map(|text| {
+        let mut pool = open_water(file("vehicle", text), None);
+        (0..100).for_each(|_| _ = step(&mut pool, &[0.4, -0.6, 0.5]));
+        pool.scene(0).unwrap().position
+    });
+    (0..3).for_each(|axis| assert_near("position", short[axis], whole[axis], 0.002));
+}
+
+#[test]
+fn a_vehicle_that_is_not_physical_is_refused_with_its_line() {
+    for (text, old, new, cause) in [
+        (REMUS, "Zwdot = -35.5", "Zwdot = 35.5", "positive definite"),
+        (REMUS, "Zqdot = -1.93", "Zqdot = -40", "positive definite"),
+        (REMUS, "Ixx = 0.177", "Ixx = 0.01", "positive definite"),
+        (REMUS, "Nvdot = 1.93", "Nvdot = -1.93", "symmetric"),
+        (REMUS, "Mqq = -188.0", "Mqq = 188", "damping"),
+        (REMUS, "Nur = -2.0", "Nur = 2", "damping"),
+        (REMUS, "Xuu = -1.62", "Xuu = 1.62", "drag"),
+        (REMUS, "mass = 30.48", "mass = -1", "positive"),
+        (REMUS, "weight = 299.0", "weight = 30.48", "mass times g"),
+        (REMUS, "Zuw = -28.6", "Zuw = nan", "finite"),
+        (REMUS, "Zuw = -28.6", "Zuw = -28,6", "decimal point"),
+        (REMUS, "Muuds = -6.15", "Muds = -6.15", "nearest is \"Muuds\""),
+        (REMUS, "format = 1", "format = 2", "reads format 1"),
+        (COEFFICIENTS, "l22 = 35.5", "l22 = -35.5", "positive definite"),
+        (COEFFICIENTS, "mz_w = -0.077033", "mz_w = 0.5", "damping"),
+    ] {
+        let message = refusal("AuvDepth-v0", file("vehicle", &text.replace(old, new)));
+        let line = 1 + text.lines().position(|line| line.starts_with(old)).unwrap();
+        let expected = [&format!("mine, line {line}:"), new.split(' ').next().unwrap(), cause];
+        assert!(expected.iter().all(|part| message.contains(part)), "{message}");
+    }
+    assert!(refusal("AuvNavigate3d-v0", file("vehicle", SURVEY_AUV)).contains("lacks Ixx, Izz, Yvdot"));
+    assert!(refusal("AuvSonarSea-v0", file("vehicle", COEFFICIENTS)).contains("only the vertical plane"));
+    assert!(refusal("AuvDepth-v0", json!({"vehicle": "remus.toml"})).contains("opens no files"));
+    let stiff = json!({"base": "remus100", "derivatives": {"Mqq": -1e9}});
+    assert!(refusal("AuvDepth-v0", json!({"vehicle": stiff})).contains("substeps"));
+}
+
+/// The REMUS with its lengths times `size` at the same speed, and its added masses times `added` besides.
+fn scaled(size: f64, added: f64) -> Value {
+    let mut vehicle = resolved("AuvDepth-v0", "vehicle", REMUS);
+    for section in ["body", "actuators", "derivatives"] {
+        for (name, value) in vehicle[section].as_object_mut().unwrap() {
+            let count = |letters: &str| name.trim_end_matches("dr").matches(|c| letters.contains(c)).count() as i32;
+            let power = match name.as_str() {
+                "density" | "fin_limit_deg" | "fin_lag" => 0,
+                "length" | "diameter" | "zg" => 1,
+                "frontal_area" | "thrust" => 2,
+                "mass" | "weight" | "buoyancy" | "propeller_torque" => 3,
+                "Ixx" | "Iyy" | "Izz" => 5,
+                _ => 2 + count("KMNpqr") + i32::from(name.ends_with("dot")),
+            };
+            *value =
+                json!(value.as_f64().unwrap() * size.powi(power) * if name.ends_with("dot") { added } else { 1.0 });
+        }
+    }
+    vehicle
+}
+
+#[test]
+fn large_small_and_water_laden_vehicles_integrate_as_with_fine_steps() {
+    for (size, added) in [(10.0, 1.0), (0.1, 1.0), (1.0, 10.0)] {
+        let vehicle = scaled(size, added);
+        let [coarse, fine] = [(0.5, 1), (0.01, 50)].map(|(step_seconds, repeats)| {
+            let config = json!({"vehicle": vehicle, "step_seconds": step_seconds});
+            let mut vertical = single("AuvDepth-v0", config.clone(), &[0.0, -50.0, 0.0, CRUISE, 0.0, 0.0, 0.0]);
+            let (mut spatial, mut rng) = (open_water(config, None), Rng::seed_from_u64(1));
+            for _ in 0..40 {
+                let actions = random_actions(&spatial, &mut rng);
+                (0..repeats).for_each(|_| _ = (step(&mut spatial, &actions), step(&mut vertical, &actions[..1])));
+            }
+            [spatial, vertical].map(|pool| pool.scene(0).unwrap().position).concat()
+        });
+        coarse.into_iter().zip(fine).for_each(|(coarse, fine)| assert_near("position", coarse, fine, 0.05));
+    }
+}
+
+#[test]
+fn sheets_read_the_same_however_they_were_saved() {
+    for (id, key, clean) in [("AuvSonarSea-v0", "obstacles", HARBOUR), ("AuvTerrain-v0", "seabed", RIDGE)] {
+        let (expected, (header, body)) = (resolved(id, key, clean), clean.split_once('\n').unwrap());
+        assert_eq!(environment(id, json!({key: expected})).unwrap().config[key], expected);
+        for variant in [
+            clean.replace(',', ";").replace('.', ","),
+            clean.replace(',', "\t"),
+            clean.replace(',', " , "),
+            format!("\u{feff}{}", clean.to_uppercase().replace('\n', "\r\n")),
+            clean.replace('\n', "\r"),
+            format!("Survey of 4 May, \"north\nx marks the spot\n\n{}", clean.replace('\n', "\n\n,,\n")),
+            format!(
+                "note,{}\n{}",
+                header.replace("x,y", "X (m),Y [m]").replace("depth", "Depth_m"),
+                body.lines().map(|line| format!("\"a, b\",{line}\n")).collect::<String>()
+            ),
+            clean.replace("1250.5", "\"1,250.5\""),
+        ] {
+            assert_eq!(resolved(id, key, &variant), expected, "{variant}");
+        }
+    }
+    assert_eq!(resolved("AuvSonarSea-v0", "obstacles", HARBOUR)[3]["polygon"][1], json!([62.5, 52.0]));
+    assert_eq!(
+        resolved("AuvTerrain-v0", "seabed", "depth  distance\n20   9.5\n30   0\n"),
+        json!([[0.0, 30.0], [9.5, 20.0]])
+    );
+}
+
+#[test]
+fn a_wrong_or_ambiguous_sheet_is_refused_with_its_line() {
+    for (id, key, text, expected) in [
+        ("AuvTerrain-v0", "seabed", "0,30\n5,31\n", "no header line that names the columns distance and depth"),
+        ("AuvTerrain-v0", "seabed", "title\ndistance,depth (ft)\n0,30\n", "line 2: \"depth (ft)\" must be in m"),
+        ("AuvTerrain-v0", "seabed", "distance,depth\n0,30\n\n\n5,deep\n", "line 5: depth is \"deep\""),
+        ("AuvTerrain-v0", "seabed", "distance,depth\n0,30\n5,30,5\n", "line 3: has more cells"),
+        ("AuvTerrain-v0", "seabed", "distance;depth\n0;30,5\n1.250;31\n", "line 3: distance is \"1.250\", which could"),
+        ("AuvTerrain-v0", "seabed", "distance,depth\n0,-30\n5,-31\n", "line 2: the depth is -30"),
+        ("AuvTerrain-v0", "seabed", "distance,depth\n0,30\n9,30\n5,31\n", "line 4: the distance 5 follows 9"),
+        ("AuvSonarSea-v0", "obstacles", "x,y,radius\n30,30,\n", "line 2: needs a \"radius\""),
+        ("AuvSonarSea-v0", "obstacles", "x,y,radius,to_x\n30,30,2,50\n", "line 2: a moving obstacle needs"),
+        ("AuvSonar-v0", "obstacles", HARBOUR, "line 4: moves"),
+        ("AuvNavigate3d-v0", "obstacles", HARBOUR, "line 2: needs a \"depth\""),
+    ] {
+        let message = refusal(id, file(key, text));
+        assert!(message.contains(expected), "{message}");
+    }
+}
