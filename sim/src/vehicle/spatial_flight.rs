@@ -136,7 +136,7 @@ impl SpatialFlight {
         // Buoyancy fades at the wave's surface, and not at the mean one.
         motion[2] += elevation;
         let diverged = advance(model, self.dt, &mut motion, &mut actuators, commands, servos);
-        motion[2] = if self.is_level { before[2] } else { motion[2] - elevation };
+        motion[2] -= elevation;
         let vector_part = [motion[4], motion[5], motion[6]];
         let shrink = (motion[3] * motion[3] + dot(vector_part, vector_part)).sqrt().recip();
         for part in &mut motion[3..7] {
@@ -146,6 +146,9 @@ impl SpatialFlight {
             let swum = minus([motion[1], motion[0], -motion[2]], [before[1], before[0], -before[2]]);
             let [east, north, up] = self.water.carry(water, clock, swum, -motion[2]);
             (motion[0], motion[1], motion[2]) = (motion[0] + north, motion[1] + east, motion[2] - up);
+        }
+        if self.is_level {
+            motion[2] = before[2];
         }
         let powers = before[7] * state.actuators[2] + motion[7] * actuators[2];
         state.energy.store(state.energy.load(simd) + powers.max(0.0) * model.T * (0.5 * self.dt));

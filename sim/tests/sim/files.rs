@@ -74,7 +74,7 @@ fn a_vehicle_that_is_not_physical_is_refused_with_its_line() {
     ] {
         let message = refusal("AuvDepth-v0", file("vehicle", &text.replace(old, new)));
         let line = 1 + text.lines().position(|line| line.starts_with(old)).unwrap();
-        let expected = [&format!("mine, line {line}:"), new.split(' ').next().unwrap(), cause];
+        let expected = [&*format!("mine, line {line}:"), new.split(' ').next().unwrap(), cause];
         assert!(expected.iter().all(|part| message.contains(part)), "{message}");
     }
     assert!(refusal("AuvNavigate3d-v0", file("vehicle", SURVEY_AUV)).contains("lacks Ixx, Izz, Yvdot"));
@@ -89,7 +89,8 @@ fn scaled(size: f64, added: f64) -> Value {
     let mut vehicle = resolved("AuvDepth-v0", "vehicle", REMUS);
     for section in ["body", "actuators", "derivatives"] {
         for (name, value) in vehicle[section].as_object_mut().unwrap() {
-            let count = |letters: &str| name.trim_end_matches("dr").matches(|c| letters.contains(c)).count() as i32;
+            let count =
+                |letters: &str| name.trim_end_matches("dr").matches(|c: char| letters.contains(c)).count() as i32;
             let power = match name.as_str() {
                 "density" | "fin_limit_deg" | "fin_lag" => 0,
                 "length" | "diameter" | "zg" => 1,

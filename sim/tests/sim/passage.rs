@@ -22,7 +22,7 @@ fn outlines(scene: &Scene) -> Vec<[f64; 2]> {
         .iter()
         .flat_map(|&[x, y, r]| shares().map(move |s| [x + r * (2.0 * PI * s).cos(), y + r * (2.0 * PI * s).sin()]));
     let walls = scene.polygons.iter().flat_map(|corners| corners.iter().zip(corners.iter().cycle().skip(1)));
-    circles.chain(walls.flat_map(|(a, b)| shares().map(|s| [0, 1].map(|i| a[i] + (b[i] - a[i]) * s)))).collect()
+    circles.chain(walls.flat_map(|(a, b)| shares().map(move |s| [0, 1].map(|i| a[i] + (b[i] - a[i]) * s)))).collect()
 }
 
 proptest! {
@@ -30,7 +30,7 @@ proptest! {
 
     #[test]
     fn level_beams_read_the_nearest_point_in_their_wedge(
-        seed: u64, width in 3.0..60.0, field in 90.0..360.0, steps in 0..15usize, many: bool,
+        seed: u64, width in 3.0..60.0f64, field in 90.0..360.0f64, steps in 0..15usize, many: bool,
     ) {
         let mut config = json!({"beam_width_deg": width, "field_of_view_deg": field, "start": [50, 50], "start_clearance": 9, "start_heading_deg": [-180, 180]});
         if many {
@@ -51,8 +51,8 @@ proptest! {
 
     #[test]
     fn spatial_beams_read_the_nearest_point_in_their_cone(
-        spheres in prop::collection::vec((-25.0..25.0, -25.0..25.0, 30.0..70.0, 2.0..6.0), 12),
-        attitude in (-3.0..3.0, -1.5..1.5, -3.0..3.0),
+        spheres in prop::collection::vec((-25.0..25.0f64, -25.0..25.0f64, 30.0..70.0f64, 2.0..6.0f64), 12),
+        attitude in (-3.0..3.0f64, -1.5..1.5f64, -3.0..3.0f64),
     ) {
         let spheres = spheres.into_iter().filter(|&(x, y, _, r): &(f64, f64, f64, f64)| x.hypot(y) > r + 2.0);
         let map: Vec<_> = spheres.map(|(x, y, depth, radius)| json!({"x": x, "y": y, "depth": depth, "radius": radius})).collect();

@@ -71,7 +71,7 @@ fn energy_is_the_work_of_the_thrust() {
     let balanced = json!({"base": "remus100", "body": {"buoyancy": 299}, "actuators": {"propeller_torque": 0}});
     let mut spatial = open_water(json!({"vehicle": balanced}), None);
     let mut vertical = single("AuvDepth-v0", json!({"vehicle": balanced}), &[0.0, -50.0, 0.0, CRUISE, 0.0, 0.0, 0.0]);
-    for (pool, action) in [(&mut spatial, &[0.0; 3][..]), (&mut vertical, &[0.0])] {
+    for (pool, action) in [(&mut spatial, &[0.0; 3][..]), (&mut vertical, &[0.0][..])] {
         let last = (0..50).map(|_| step(pool, action)).last().unwrap();
         assert_near("energy", info(pool, &last, "energy_j"), 3.86 * CRUISE * 5.0, 1e-3);
     }
@@ -82,10 +82,10 @@ proptest! {
 
     #[test]
     fn no_attitude_and_no_actions_give_nan(
-        attitude in (-3.1..3.1, prop_oneof![Just(FRAC_PI_2), Just(-FRAC_PI_2), -FRAC_PI_2..FRAC_PI_2], -3.1..3.1),
-        velocity in prop_oneof![Just([0.0; 3]), [-4.6..4.6, -4.6..4.6, -4.6..4.6]],
-        rates in prop_oneof![Just([0.0; 3]), [-2.0..2.0, -2.0..2.0, -2.0..2.0]],
-        holds in prop::collection::vec(([-1.5..1.5, -1.5..1.5, -1.5..1.5], 1..60), 6),
+        attitude in (-3.1..3.1f64, prop_oneof![Just(FRAC_PI_2), Just(-FRAC_PI_2), -FRAC_PI_2..FRAC_PI_2], -3.1..3.1f64),
+        velocity in prop_oneof![Just([0.0; 3]), [-4.6..4.6f64, -4.6..4.6f64, -4.6..4.6f64]],
+        rates in prop_oneof![Just([0.0; 3]), [-2.0..2.0f64, -2.0..2.0f64, -2.0..2.0f64]],
+        holds in prop::collection::vec(([-1.5..1.5f64, -1.5..1.5f64, -1.5..1.5f64], 1..60), 6),
     ) {
         let start = [[0.0, 0.0, 500.0], attitude.into(), velocity, rates].concat();
         let mut pool = open_water(json!({"step_seconds": 0.5, "info_true_state": true}), Some(&start));

@@ -18,8 +18,8 @@ proptest! {
 
     #[test]
     fn the_altimeter_and_the_beams_match_marching_over_the_scene(
-        pieces in prop::option::of(prop::collection::vec((0.5..15.0, 20.0..30.0), 2..20)),
-        start in (-40.0..150.0, 0.5..12.0, -3.0..3.0),
+        pieces in prop::option::of(prop::collection::vec((0.5..15.0f64, 20.0..30.0f64), 2..20)),
+        start in (-40.0..150.0f64, 0.5..12.0f64, -3.0..3.0f64),
     ) {
         let mut x = 0.0;
         let seabed = pieces.map(|pieces| pieces.into_iter().map(|(length, depth): (f64, f64)| { x += length; [x, depth] }).collect::<Vec<_>>());

@@ -225,7 +225,7 @@ impl Task for Passage {
             }
             _ => ([config.start[0], config.start[1], -config.start_depth], [0.0, 0.0, heading], None),
         };
-        self.flight.reset(block, lane, key, |cruise_speed| {
+        self.flight.reset(&mut block[..self.flight.rows()], lane, key, |cruise_speed| {
             let [velocity, rates] = motion.unwrap_or([[cruise_speed, 0.0, 0.0], [0.0; 3]]);
             [position, attitude, velocity, rates]
         });
