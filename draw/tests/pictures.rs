@@ -3,7 +3,9 @@
 use std::{fs, path::Path};
 
 use auv_draw::{Chart, Frame, Series, Style, paths_svg, png, rgb, scene_svg};
-use auv_proto::v1::{Actuator, Beam, Circle, DepthTarget, Pose, Rectangle, Scene, View};
+use auv_proto::v1::{
+    Actuator, AltitudeTarget, Beam, Circle, DepthTarget, Pose, Rectangle, Scene, Sphere, Vector, View,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -172,4 +174,32 @@ proptest! {
         let scene = Scene { pose: Some(Pose { x, z, pitch, ..Pose::default() }), ..scene };
         prop_assert!(centre(&rgb(&scene_svg(&scene, &trail)).unwrap(), HULL).is_some());
     }
+}
+
+#[test]
+fn a_survey_shows_the_seabed_below_and_echoes_ahead() {
+    let seabed = (-100..100).map(|x| Vector { x: f64::from(x), y: 0.0, z: -30.0 + 0.1 * f64::from(x) }).collect();
+    let scene = Scene {
+        pose: Some(Pose { z: -27.0, ..Pose::default() }),
+        vehicle_length: 1.33,
+        seabed,
+        altitude_target: Some(AltitudeTarget { altitude: 3.0, band: 0.5 }),
+        beams: vec![Beam { angle: -0.2, distance: 10.1, echo: true, ..Beam::default() }],
+        ..Scene::default()
+    };
+    let frame = paint("survey", &scene_svg(&scene, &[]));
+    let [hull, seabed, echo] = [HULL, [0xc9, 0xb4, 0x8a], ECHO].map(|colour| centre(&frame, colour).unwrap());
+    assert!(hull.1 < echo.1 && echo.1 < seabed.1 && hull.0 < echo.0);
+}
+
+#[test]
+fn a_spatial_scene_has_a_section_that_cuts_only_what_lies_ahead() {
+    let solid_below_the_map = |y| {
+        let spheres = vec![Sphere { x: 20.0, y, z: -15.0, radius: 5.0 }];
+        let scene = Scene { view: View::Top.into(), floor_depth: Some(30.0), spheres, ..Scene::default() };
+        let frame = paint("spatial", &scene_svg(&scene, &[]));
+        assert_eq!((frame.width, frame.height), (600, 832));
+        frame.pixels[3 * 600 * 588..].chunks(3).filter(|pixel| *pixel == OBSTACLE).count()
+    };
+    assert!(solid_below_the_map(0.0) > 1000 && solid_below_the_map(6.0) < 100);
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::FRAC_PI_2;
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Fallback, prelude::*};
+use fearless_simd::{Level, prelude::*};
 
 use super::Vehicle;
 use super::fleet::{Fleet, Model};
@@ -11,7 +11,7 @@ use super::integrate::{Servo, advance};
 use super::spatial::{SpatialModel, rotation};
 use crate::Error;
 use crate::config::Keys;
-use crate::lanes::{Lanes, Mask, Row, Vector, atan2, dot, load, minus, rows_in, set_lane, split, split_mut, store};
+use crate::lanes::{Mask, Row, Vector, atan2, dispatch, dot, load, minus, rows_in, set_lane, split, split_mut, store};
 use crate::random::{Clock, EpisodeKey};
 use crate::scene::{Actuator, Scene, View};
 use crate::world::water::{Exposure, Water};
@@ -164,8 +164,12 @@ impl SpatialFlight {
     }
 
     pub fn scene(&self, rows: &[Row], lane: usize, most_throttle: f64) -> Scene {
-        let (state, pose) = (split::<State>(rows).0, Pose::of(Fallback::new(), rows));
-        let of_lane = |vector: [Lanes<_>; 3]| vector.map(|lanes| lanes[lane] + 0.0);
+        let (state, level) = (split::<State>(rows).0, Level::new());
+        // Adding zero turns -0 into 0.
+        let [position, attitude, velocity, rates] = dispatch!(level, simd => {
+            let pose = Pose::of(simd, rows);
+            [pose.position, pose.attitude(), pose.velocity, pose.rates].map(|vector| vector.map(|lanes| lanes[lane] + 0.0))
+        });
         let (limit, thrust) = (self.vehicle().fin_limit(), self.fleet.model(&rows[rows_in::<State>()..]).T.0[lane]);
         let actuator = |index: usize, name, unit, size: f64, limit| {
             let [commanded, actual] = [state.commands, state.actuators].map(|rows| rows[index].0[lane] * size);
@@ -178,10 +182,10 @@ impl SpatialFlight {
         ];
         Scene {
             view: View::Top,
-            position: of_lane(pose.position),
-            attitude: of_lane(pose.attitude()),
-            velocity: of_lane(pose.velocity),
-            rates: of_lane(pose.rates),
+            position,
+            attitude,
+            velocity,
+            rates,
             vehicle_length: self.vehicle().body.length,
             actuators: if self.is_level { vec![actuators[1]] } else { actuators.into() },
             water_velocity: self.water.lane_velocity(&rows[self.first_water_row()..], lane),

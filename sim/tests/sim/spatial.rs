@@ -11,11 +11,15 @@ use crate::support::*;
 
 const ID: &str = "AuvNavigate3d-v0";
 
-/// Calm and empty water, 50 m down and heading north at cruise speed unless `start` says otherwise.
+/// A start state that heads north at cruise speed.
+pub fn level_at(depth: f64) -> [f64; 12] {
+    [0.0, 0.0, depth, 0.0, 0.0, FRAC_PI_2, CRUISE, 0.0, 0.0, 0.0, 0.0, 0.0]
+}
+
+/// Calm and empty water, level at 50 m unless `start` says otherwise.
 pub fn open_water(changes: Value, start: Option<&[f64]>) -> Pool {
     let room = json!({"obstacles": [], "arena": [-1e5, 1e5], "floor_depth": 1e4, "waypoints": [[9e4, 9e4, 50]], "step_seconds": 0.1});
-    let usual = [0.0, 0.0, 50.0, 0.0, 0.0, FRAC_PI_2, CRUISE, 0.0, 0.0, 0.0, 0.0, 0.0];
-    single(ID, with(with(calm(ID), room), changes), start.unwrap_or(&usual))
+    single(ID, with(with(calm(ID), room), changes), start.unwrap_or(&level_at(50.0)))
 }
 
 #[test]
