@@ -13,8 +13,8 @@ AGENT = Path(__file__).parents[1] / "target/release/auv-agent"
 SEEDS = {"depth": range(1, 11), "sonar": range(1, 6)}
 # Further evaluations, each of which adds its success rate as a column.
 VARIATIONS = {
-    "depth": {"perturbed": "env.start_noise=1", "targets_2_to_20": "env.target_depth=[2,20]"},
-    "sonar": {},
+    "depth": {"perturbed": "--set=env.start_noise=1", "targets_2_to_20": "--set=env.target_depth=[2,20]"},
+    "sonar": {"other_maps": "--seed=1"},
 }
 # Each column's lowest and highest passing value.
 TARGETS = {
@@ -27,7 +27,7 @@ TARGETS = {
         "perturbed": (0.989, 1),
         "targets_2_to_20": (1, 1),
     },
-    "sonar": {"success_rate": (0.99, 1), "path_m": (0, 160)},
+    "sonar": {"success_rate": (0.99, 1), "path_m": (0, 160), "other_maps": (0.99, 1)},
 }
 
 
@@ -40,8 +40,8 @@ def measure(recipe: str, seed: int) -> dict[str, float]:
         agent("train", recipe, "--seed", seed, "--out", run)
         summary = json.loads(Path(run, "summary.json").read_text())
         measured = {**summary["eval"], "wall_s": summary["wall_s"]}
-        for column, setting in VARIATIONS[recipe].items():
-            means = json.loads(agent("eval", run, "--set", setting, "--episodes", 1000, "--json"))
+        for column, option in VARIATIONS[recipe].items():
+            means = json.loads(agent("eval", run, option, "--episodes", 1000, "--json"))
             measured[column] = means["success_rate"]
     return measured
 
