@@ -78,6 +78,13 @@ def test_the_papers_recipes_stop_after_a_number_of_episodes(tmp_path, recipe):
     assert (tmp_path / "policy-after-2-episodes.safetensors").exists()
 
 
+def test_a_run_keeps_a_copy_of_the_users_map(tmp_path):
+    (tmp_path / "map.csv").write_text("x,y,radius\n4,4,4\n")
+    agent("train", *short("sonar", env__obstacles="map.csv"), "--out", "run", cwd=tmp_path)
+    (tmp_path / "map.csv").unlink()
+    assert json.loads(agent("eval", tmp_path / "run", "--json"))["collision_rate"] == 1
+
+
 def test_a_run_is_never_overwritten(tmp_path, depth_run):
     before = contents(depth_run)
     assert "never overwritten" in refusal("train", *short("sonar"), "--out", depth_run)

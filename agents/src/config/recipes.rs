@@ -31,7 +31,11 @@ impl Recipe {
             }
             None => bail!(auv_sim::config::unknown("recipe", name_or_path, RECIPES.iter().map(|(name, _)| *name))),
         };
-        let config = RunConfig::resolve(&toml, settings).with_context(|| format!("recipe {name_or_path}"))?;
+        let mut config = RunConfig::resolve(&toml, settings).with_context(|| format!("recipe {name_or_path}"))?;
+        // A run must outlive the files that it was started with.
+        for keys in [&mut config.env, &mut config.training_env, &mut config.validation.env] {
+            auv_client::inline_files(keys)?;
+        }
         Ok(Self { name: path.file_stem().unwrap_or_default().to_string_lossy().into(), config })
     }
 }
