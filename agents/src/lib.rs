@@ -1,5 +1,6 @@
 //! DDPG and DQN on burn, trained against auv-server.
 
+pub mod baselines;
 pub mod cli;
 pub mod compare;
 pub mod config;

@@ -1,14 +1,17 @@
-//! What `eval` takes: a run's folder or a baseline's name, with the environment to fly it in.
+//! What `eval` takes: a run's folder, a baseline's name or a file of gains, with the environment to fly it in.
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
-use auv_client::Client;
+use anyhow::{Context, Result, bail};
+use auv_client::{Client, Config};
 
+use crate::baselines::{Baseline, Tuned};
 use crate::config::Setting;
 use crate::evaluate::{Controller, Evaluator};
 use crate::link::{Environment, check_same_spaces};
 use crate::run::{Run, StoredPolicy};
+
+const BASELINE_EPISODES: usize = 1000;
 
 pub struct Subject {
     pub name: String,
@@ -25,7 +28,7 @@ pub struct Choices {
     /// The environment's id [default: the run's own, or the baseline's usual one]
     #[arg(long = "env", value_name = "ID")]
     pub env_id: Option<String>,
-    /// Change a key of the environment's config, as in env.target_depth=8
+    /// Change a key of the environment's config, as in env.target_depth=8, or a baseline's gain, as in gains.pitch_p=8
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub settings: Vec<Setting>,
     /// Use a run's last policy instead of its best
@@ -34,7 +37,51 @@ pub struct Choices {
 }
 
 impl Subject {
+    /// A baseline's name wins over a folder of that name, which can be written ./NAME.
     pub fn open(client: &Client, name: &str, choices: &Choices) -> Result<Self> {
+        let path = Path::new(name);
+        match Baseline::named(name) {
+            Ok(baseline) => Self::open_baseline(client, name, baseline, None, choices),
+            Err(_) if path.is_file() => {
+                let read = || Tuned::from_toml(&std::fs::read_to_string(path)?);
+                let tuned = read().with_context(|| format!("cannot use {name}"))?;
+                Self::open_baseline(client, name, Baseline::named(&tuned.baseline)?, Some(tuned), choices)
+            }
+            Err(_) if path.exists() || name.contains(std::path::is_separator) => Self::open_run(client, name, choices),
+            Err(unknown) => bail!("there is no folder or file {name}, and it is an {unknown}"),
+        }
+    }
+
+    fn open_baseline(
+        client: &Client,
+        name: &str,
+        baseline: &Baseline,
+        file: Option<Tuned>,
+        choices: &Choices,
+    ) -> Result<Self> {
+        let (changed_gains, settings): (Vec<_>, _) =
+            choices.settings.iter().cloned().partition(|set| set.key.starts_with("gains."));
+        let own = match &file {
+            Some(tuned) => Environment { id: tuned.env_id.clone(), config: tuned.env.clone() },
+            None => Environment { id: baseline.usual_env.into(), ..Environment::default() },
+        };
+        let environment = Choices { settings, ..choices.clone() }.applied_to(own)?;
+        let evaluator = Evaluator::new(client, &environment)?;
+        let (design, id) = (baseline.design(client, evaluator.spec())?, &environment.id);
+
+        let mut gains = match file.or_else(|| Tuned::shipped(baseline.name, id)) {
+            Some(tuned) => tuned.gains,
+            None if design.has_gains() => {
+                bail!("{name} has no tuned gains for {id}: make a file of them with `auv-agent tune {name} --env {id}`")
+            }
+            None => Config::new(),
+        };
+        gains.extend(changed_gains.into_iter().map(|set: Setting| (set.key["gains.".len()..].into(), set.value)));
+        let controller = design.controller(&gains).with_context(|| format!("{name} on {id}"))?;
+        Ok(Self { name: name.into(), environment, test_episodes: BASELINE_EPISODES, evaluator, controller })
+    }
+
+    fn open_run(client: &Client, name: &str, choices: &Choices) -> Result<Self> {
         let run = Run::open(Path::new(name))?;
         let policy = run.policy(if choices.last { StoredPolicy::Last } else { StoredPolicy::Best })?;
         let environment = choices.applied_to(run.config.test_env())?;
@@ -46,11 +93,12 @@ impl Subject {
 }
 
 impl Choices {
-    fn applied_to(&self, mut environment: Environment) -> Result<Environment> {
+    pub fn applied_to(&self, mut environment: Environment) -> Result<Environment> {
         environment.id = self.env_id.clone().unwrap_or(environment.id);
         for Setting { key, value } in &self.settings {
             match key.strip_prefix("env.") {
                 Some(key) => Setting::new(key, value.clone()).apply(&mut environment.config),
+                None if key.starts_with("gains.") => bail!("{key}: gains can be set only on a baseline that is flown"),
                 None => bail!("only an environment's keys can be set here: write env.{key}"),
             }
         }

@@ -11,7 +11,7 @@ use crate::table::{number, render};
 
 #[derive(clap::Args)]
 pub struct Eval {
-    /// A run's folder, or a baseline's name
+    /// A run's folder, a baseline's name, or a file of gains from tune
     #[arg(value_name = "DIR|BASELINE")]
     subject: String,
     #[command(flatten)]

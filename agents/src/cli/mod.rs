@@ -3,7 +3,9 @@
 mod compare;
 mod eval;
 mod export;
+mod linearize;
 mod train;
+mod tune;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -32,6 +34,10 @@ enum Command {
     Compare(compare::Compare),
     /// Write a run's policy as an ONNX model
     Export(export::Export),
+    /// Search for a classical baseline's gains, and print them as TOML
+    Tune(tune::Tune),
+    /// Print the vehicle's trim in level flight, and its linear model there, as JSON
+    Linearize(linearize::Linearize),
 }
 
 #[derive(clap::Args)]
@@ -58,6 +64,8 @@ pub fn run() -> ExitCode {
         Command::Eval(command) => command.run(),
         Command::Compare(command) => command.run(),
         Command::Export(command) => command.run(),
+        Command::Tune(command) => command.run(),
+        Command::Linearize(command) => command.run(),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     _ = writeln!(std::io::stderr(), "error: {error:#}");

@@ -1,7 +1,9 @@
 //! Runs a controller on whole episodes, and measures them.
 
 mod metrics;
+mod score;
 mod trace;
+mod tracking;
 
 use std::ops::Range;
 
@@ -13,6 +15,7 @@ use crate::learn::Policy;
 use crate::link::Environment;
 use metrics::{Gauges, Tally};
 pub use metrics::{Metrics, means};
+pub use score::Score;
 pub use trace::trace_columns;
 
 const MOST_ENVS: usize = 1024;
