@@ -19,6 +19,8 @@ macro_rules! shipped {
 pub const SHIPPED: &[&str] = shipped![
     "lqr-AuvDepth-v0",
     "pid-AuvDepth-v0",
+    "pid-AuvDepthSea-v0",
+    "pid-AuvTerrain-v0",
     "pid-single-AuvDepth-v0",
     "potential-field-AuvSonar-v0",
     "potential-field-AuvSonarSingle-v0",
