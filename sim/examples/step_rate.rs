@@ -9,14 +9,17 @@ use std::time::Instant;
 use auv_sim::{ActionSpace, Autoreset, Environment, Pool, Reset, environment_ids};
 use rand::{RngExt, SeedableRng};
 
-/// The best of five runs, in nanoseconds for each environment.
-fn time(num_envs: usize, calls: usize, mut call: impl FnMut(usize)) -> f64 {
-    let run = |_| {
+/// The median of many short runs, which other programs disturb little, in nanoseconds for each environment.
+fn time(num_envs: usize, runs: usize, mut call: impl FnMut(usize)) -> f64 {
+    let calls = 100usize.div_ceil(num_envs);
+    let run = |run: usize| {
         let start = Instant::now();
-        (0..calls).for_each(&mut call);
+        (run * calls..(run + 1) * calls).for_each(&mut call);
         start.elapsed().as_secs_f64() * 1e9 / (calls * num_envs) as f64
     };
-    (0..5).map(run).fold(f64::MAX, f64::min)
+    let mut times: Vec<f64> = (0..runs).map(run).collect();
+    times.sort_by(f64::total_cmp);
+    times[runs / 2]
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -24,7 +27,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (only, config) = (arguments.next(), serde_json::from_str(&arguments.next().unwrap_or("{}".into()))?);
     let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(0);
     for id in environment_ids().filter(|id| only.as_ref().is_none_or(|only| only == id)) {
-        for (num_envs, calls) in [(1, 20_000), (1024, 200)] {
+        for (num_envs, runs) in [(1, 100), (1024, 400)] {
             let mut pool = Pool::new(Environment::new(id, &config)?, num_envs, Autoreset::NextStep, 0);
             let spec = pool.environment().spec().clone();
             let size = num_envs * spec.actions.size();
@@ -33,8 +36,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 ActionSpace::Discrete(choices) => rng.random_range(0..choices.len()) as f64,
             };
             let actions: Vec<f64> = (0..size * 199).map(draw).collect();
-            let reset = time(num_envs, calls / 20, |_| _ = black_box(pool.reset(Reset::default(), || None)));
-            let step = time(num_envs, calls, |call| {
+            let reset = time(num_envs, 3, |_| _ = black_box(pool.reset(Reset::default(), || None)));
+            let step = time(num_envs, runs, |call| {
                 black_box(pool.step(&actions[call % 199 * size..][..size], || None).expect("the step is valid"));
             });
             let (step_cost, reset_cost) = (spec.step_cost, spec.reset_cost);

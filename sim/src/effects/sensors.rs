@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{LONGEST_MEMORY, lagged};
 use crate::config::{Keys, invalid, unknown, within};
 use crate::lanes::{Lanes, Row, clear_lane, dispatch, set_lane};
-use crate::random::{Clock, EpisodeKey, Stream, uniform};
+use crate::random::{Clock, Draws, EpisodeKey, Stream, uniform};
 use crate::{Component, Error, Spec};
 
 /// The one name that stands for every beam.
@@ -119,9 +119,10 @@ impl Sensors {
     pub fn read_first(&self, level: Level, rows: &mut [Row], clock: &Clock) {
         let (count, (observed, raw)) = (self.sensors.len(), rows.split_at_mut(self.observed_rows()));
         dispatch!(level, simd => {
+            let draws = [clock.draws(simd, Stream::Noise), clock.draws(simd, Stream::Echoes)];
             let is_new = clock.steps.load(simd).simd_eq(0.0);
             for index in 0..count {
-                let reading = self.measure(simd, raw, clock, index);
+                let reading = self.measure(simd, raw, draws, index);
                 for frame in 0..self.frames {
                     let row = &mut observed[frame * count + index];
                     row.store(is_new.select(reading, row.load(simd)));
@@ -134,10 +135,12 @@ impl Sensors {
         let (count, (observed, raw)) = (self.sensors.len(), rows.split_at_mut(self.observed_rows()));
         observed.copy_within(..(self.frames - 1) * count, count);
         dispatch!(level, simd => {
+            let draws = [clock.draws(simd, Stream::Noise), clock.draws(simd, Stream::Echoes)];
+            let dropouts = clock.draws(simd, Stream::Dropout);
             for (index, (sensor, row)) in self.sensors.iter().zip(&mut *observed).enumerate() {
-                let mut reading = self.measure(simd, raw, clock, index);
+                let mut reading = self.measure(simd, raw, draws, index);
                 if sensor.dropout > 0.0 {
-                    let is_lost = clock.draws(simd, Stream::Dropout).uniform(index)[0].simd_lt(sensor.dropout);
+                    let is_lost = dropouts.uniform(index)[0].simd_lt(sensor.dropout);
                     reading = is_lost.select(row.load(simd), reading);
                 }
                 row.store(reading);
@@ -152,18 +155,18 @@ impl Sensors {
 
     /// `raw` is the true readings, then the biases.
     #[inline(always)]
-    fn measure<S: Simd>(&self, simd: S, raw: &[Row], clock: &Clock, index: usize) -> Lanes<S> {
+    fn measure<S: Simd>(&self, simd: S, raw: &[Row], [noise, echoes]: [Draws<S>; 2], index: usize) -> Lanes<S> {
         let (sensor, truth) = (&self.sensors[index], raw[index].load(simd));
         let mut reading = truth + raw[self.sensors.len() + index].load(simd);
         if sensor.noise > 0.0 {
-            reading += clock.draws(simd, Stream::Noise).normal(index) * sensor.noise;
+            reading += noise.normal(index) * sensor.noise;
         }
         if sensor.is_beam {
             // With no echo there is nothing to measure wrongly.
             reading = truth.simd_ge(1.0).select(truth, reading);
             let EchoConfig { sonar_miss, sonar_ghost } = self.echoes;
             if sonar_miss + sonar_ghost > 0.0 {
-                let [chance, place] = clock.draws(simd, Stream::Echoes).uniform(index);
+                let [chance, place] = echoes.uniform(index);
                 reading = chance.simd_lt(sonar_miss).select(Lanes::splat(simd, 1.0), reading);
                 reading = chance.simd_ge(1.0 - sonar_ghost).select(truth * place, reading);
             }

@@ -99,6 +99,10 @@ fn from_sheet(file: &File) -> Result<Vec<(usize, Obstacle)>, Error> {
         if let Some(line) = rows.iter().find(|line| line.values[2..].iter().flatten().any(|&value| value != 0.0)) {
             return Err(file.error(Some(line.number), "is the corner of a polygon, which has only x and y"));
         }
+        if rows.len() < 3 {
+            let problem = format!("polygon \"{label:.60}\" needs at least 3 consecutive rows, and has {}", rows.len());
+            return Err(file.error(Some(number), problem));
+        }
         if !polygons.insert(label) {
             return Err(
                 file.error(Some(number), format!("the corners of polygon {label:.60} must be in consecutive rows"))

@@ -92,7 +92,7 @@ pub fn read<const N: usize>(file: &File, columns: &[Column; N], most_lines: usiz
         lines.push(line);
         Ok(true)
     })?;
-    Ok(lines)
+    if lines.is_empty() { Err(file.error(None, "has no rows below its header")) } else { Ok(lines) }
 }
 
 fn shortened(text: &str) -> String {
@@ -119,7 +119,8 @@ fn each_row<E>(
         let start = raw.position().expect("the reader gave this row");
         let line = start.line() as usize
             + text.as_bytes()[start.byte() as usize..].iter().take_while(|&&byte| byte == b'\n').count();
-        let is_blank = cells.iter().all(str::is_empty) || cells[0].starts_with('#');
+        // A comment needs its space, because a spreadsheet's #N/A and a name such as #1 are data.
+        let is_blank = cells.iter().all(str::is_empty) || cells[0].split(' ').next() == Some("#");
         if !is_blank && !visit(line, &cells)? {
             break;
         }

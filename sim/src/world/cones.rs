@@ -12,8 +12,10 @@ pub struct Cones {
     pub angles: Vec<[f64; 2]>,
     /// Forward, port, up.
     directions: Vec<[f64; 3]>,
-    /// The sine and cosine of each level beam's two sides.
-    sides: Vec<[(f64, f64); 2]>,
+    /// The sine and cosine of each ray that bounds a level beam. Beams that touch share one.
+    sides: Vec<(f64, f64)>,
+    /// Of each beam, the index of its starboard side. Its port side is the next.
+    first_sides: Vec<usize>,
     half_width: (f64, f64),
 }
 
@@ -26,15 +28,18 @@ pub fn fan(count: usize, field: f64) -> impl Iterator<Item = f64> + Clone {
 impl Cones {
     pub fn new(angles: Vec<[f64; 2]>, width: f64, range: f64) -> Self {
         let direction = |&[port, up]: &[f64; 2]| [port.cos() * up.cos(), port.sin() * up.cos(), up.sin()];
-        let sides = angles.iter().map(|[port, _]| [port - width / 2.0, port + width / 2.0].map(f64::sin_cos)).collect();
-        Self {
-            range,
-            width,
-            directions: angles.iter().map(direction).collect(),
-            sides,
-            half_width: (width / 2.0).sin_cos(),
-            angles,
+        let (mut sides, mut first_sides) = (Vec::<f64>::new(), Vec::new());
+        for [port, _] in &angles {
+            let starboard = port - width / 2.0;
+            if sides.last().is_none_or(|last| (last - starboard).abs() > 1e-12) {
+                sides.push(starboard);
+            }
+            first_sides.push(sides.len() - 1);
+            sides.push(port + width / 2.0);
         }
+        let (sides, directions) =
+            (sides.into_iter().map(f64::sin_cos).collect(), angles.iter().map(direction).collect());
+        Self { range, width, angles, directions, sides, first_sides, half_width: (width / 2.0).sin_cos() }
     }
 
     /// How far behind the vehicle the beams can see, when it is level.
@@ -49,38 +54,75 @@ impl Cones {
         let (simd, squared, (sin, cos)) = (radius.simd, dot(centre, centre), self.half_width);
         let (distance, tangent_squared) = (squared.sqrt(), squared - radius * radius);
         let inside = tangent_squared.simd_le(0.0);
-        for (row, direction) in distances.iter_mut().zip(&self.directions) {
-            let along = centre[0] * direction[0] + centre[1] * direction[1] + centre[2] * direction[2];
-            let across = (squared - along * along).max(0.0).sqrt();
-            // The ray of the cone that comes nearest to the centre meets the ball first.
-            let along = along.simd_ge(distance * cos).select(distance, along * cos + across * sin);
-            let half_chord_squared = along * along - tangent_squared;
-            let hit = half_chord_squared.simd_ge(0.0) & along.simd_gt(0.0);
-            let (echo, nearest) = ((along - half_chord_squared.max(0.0).sqrt()).max(0.0), row.load(simd));
-            row.store((hit | inside).select(nearest.min(echo), nearest));
+        // A beam touches the ball if the centre is at least this far along it.
+        let least_along = inside.select(splat(simd, f64::MIN), tangent_squared.max(0.0).sqrt() * cos - radius * sin);
+        let in_range = (distance - radius).simd_lt(self.range);
+        for (rows, directions) in distances.chunks_mut(64).zip(self.directions.chunks(64)) {
+            // Most beams miss in every lane, and listing the others first spares their square roots and a branch each.
+            let mut beams = 0u64;
+            for (beam, direction) in directions.iter().enumerate() {
+                beams |= u64::from((along(centre, direction).simd_ge(least_along) & in_range).any_true()) << beam;
+            }
+            while beams != 0 {
+                let beam = beams.trailing_zeros() as usize;
+                beams &= beams - 1;
+                let along = along(centre, &directions[beam]);
+                let across = (squared - along * along).max(0.0).sqrt();
+                // The ray of the cone that comes nearest to the centre meets the ball first.
+                let best = along.simd_ge(distance * cos).select(distance, along * cos + across * sin);
+                let echo = (best - (best * best - tangent_squared).max(0.0).sqrt()).max(0.0);
+                let nearest = rows[beam].load(simd);
+                rows[beam].store((along.simd_ge(least_along) & in_range).select(nearest.min(echo), nearest));
+            }
         }
     }
 
-    /// The same for an upright wall that runs from `start` by `span`, both forward and to port, and level beams.
+    /// For each side of a beam, one over the distance to the nearest wall that it crosses: none so far.
+    pub fn no_crossings(&self) -> Vec<Row> {
+        vec![Row::default(); self.sides.len()]
+    }
+
+    /// A level beam meets an upright wall first at the wall's closest point, if it holds that, or else at one of its own
+    /// sides. This enters the first in `distances` and the second in `crossings`. The wall runs from `start` by `span`,
+    /// both forward and to port.
     #[inline(always)]
-    pub fn echo_wall<S: Simd>(&self, distances: &mut [Row], start: [Lanes<S>; 2], span: [Lanes<S>; 2]) {
+    pub fn echo_wall<S: Simd>(
+        &self,
+        distances: &mut [Row],
+        crossings: &mut [Row],
+        start: [Lanes<S>; 2],
+        span: [Lanes<S>; 2],
+    ) {
         let (simd, zero) = (start[0].simd, splat(start[0].simd, 0.0));
         let closest = nearest_on_segment([start[0], start[1], zero], [span[0], span[1], zero]);
-        let (least, offset) = (dot(closest, closest).sqrt(), start[0] * span[1] - start[1] * span[0]);
-        for ((row, direction), sides) in distances.iter_mut().zip(&self.directions).zip(&self.sides) {
-            // The wall's closest point, if the beam holds it, or else where a side of the beam crosses the wall.
-            let holds_closest =
-                (closest[0] * direction[0] + closest[1] * direction[1]).simd_ge(least * self.half_width.1);
-            let mut nearest = holds_closest.select(row.load(simd).min(least), row.load(simd));
-            for &(sin, cos) in sides {
-                let per_cross = (span[1] * cos - span[0] * sin).recip();
-                let (distance, share) = (offset * per_cross, (start[0] * sin - start[1] * cos) * per_cross);
-                let hit = distance.simd_ge(0.0) & share.simd_ge(0.0) & share.simd_le(1.0);
-                nearest = hit.select(nearest.min(distance), nearest);
-            }
-            row.store(nearest);
+        let least = dot(closest, closest).sqrt();
+        let least_along = least * self.half_width.1;
+        for (row, direction) in distances.iter_mut().zip(&self.directions) {
+            let holds_closest = closest[0].mul_add(direction[0], closest[1] * direction[1]).simd_ge(least_along);
+            row.store(holds_closest.select(row.load(simd).min(least), row.load(simd)));
+        }
+        let offset = start[0] * span[1] - start[1] * span[0];
+        let (sign, per_offset) = (splat(simd, 1.0).copysign(offset), offset.abs().max(1e-200).recip());
+        let (start, span) = ([start[0] * sign, start[1] * sign], [span[0] * sign, span[1] * sign]);
+        for (row, &(sin, cos)) in crossings.iter_mut().zip(&self.sides) {
+            let (cross, share) = (span[1].mul_sub(cos, span[0] * sin), start[0].mul_sub(sin, start[1] * cos));
+            let hit = share.simd_ge(0.0) & share.simd_le(cross);
+            row.store(hit.select(row.load(simd).max(cross * per_offset), row.load(simd)));
         }
     }
+
+    #[inline(always)]
+    pub fn echo_crossings<S: Simd>(&self, simd: S, distances: &mut [Row], crossings: &[Row]) {
+        for (row, &side) in distances.iter_mut().zip(&self.first_sides) {
+            let nearness = crossings[side].load(simd).max(crossings[side + 1].load(simd));
+            row.store(row.load(simd).min(nearness.max(1e-200).recip()));
+        }
+    }
+}
+
+#[inline(always)]
+fn along<S: Simd>(point: Vector<S>, direction: &[f64; 3]) -> Lanes<S> {
+    point[0].mul_add(direction[0], point[1].mul_add(direction[1], point[2] * direction[2]))
 }
 
 /// The point nearest to the origin, on the segment that runs from `start` by `span`.

@@ -238,28 +238,38 @@ impl Obstacles {
         let mut touched = Mask::splat(simd, false);
         distances.fill(Row::splat(cones.range));
 
-        for sphere in self.spheres.near(spheres, around) {
-            let [centre_x, centre_y, radius, centre_z] = load(simd, &sphere);
+        for sphere in &self.spheres.near(spheres, around) {
+            let [centre_x, centre_y, radius, centre_z] = load(simd, sphere);
             let centre = minus([centre_x, centre_y, centre_z], [x, y, z]);
             touched |= passes_within(centre, stride, radius + hull_radius);
             cones.echo_ball(distances, pose.in_body(centre), radius);
         }
-        for circle in self.circles.near(circles, around) {
-            let [middle_x, middle_y, _, radius, east, north, frequency, phase] = load(simd, &circle);
+        for circle in &self.circles.near(circles, around) {
+            let [middle_x, middle_y, _, radius, east, north, frequency, phase] = load(simd, circle);
             let along = 1.0 - ((seconds * frequency + phase).fract() * 4.0 - 2.0).abs();
             let centre = [middle_x + east * along - x, middle_y + north * along - y, zero];
             touched |= passes_within(centre, stride, radius + hull_radius);
             cones.echo_ball(distances, pose.in_body(centre), radius);
         }
-        for wall in self.walls.near(walls, around) {
-            let [middle_x, middle_y, _, east, north, ..] = load(simd, &wall);
-            let (start, span) = ([middle_x - east - x, middle_y - north - y, zero], [east + east, north + north, zero]);
-            let hull = splat(simd, hull_radius);
-            touched |=
-                passes_within(start, span, hull) | passes_within(start, stride, hull) | crosses(start, span, stride);
-            let ([ahead, port, _], [span_ahead, span_port, _]) = (pose.in_body(start), pose.in_body(span));
-            cones.echo_wall(distances, [ahead, port], [span_ahead, span_port]);
+        let walls = self.walls.near(walls, around);
+        if walls.is_empty() {
+            return touched;
         }
+        let mut crossings = cones.no_crossings();
+        for wall in &walls {
+            let [middle_x, middle_y, half_length, east, north, ..] = load(simd, wall);
+            let (start, span) = ([middle_x - east - x, middle_y - north - y, zero], [east + east, north + north, zero]);
+            let (middle, close) = ([middle_x - x, middle_y - y, zero], half_length + felt);
+            if dot(middle, middle).simd_le(close * close).any_true() {
+                let hull = splat(simd, hull_radius);
+                touched |= passes_within(start, span, hull)
+                    | passes_within(start, stride, hull)
+                    | crosses(start, span, stride);
+            }
+            let ([ahead, port, _], [span_ahead, span_port, _]) = (pose.in_body(start), pose.in_body(span));
+            cones.echo_wall(distances, &mut crossings, [ahead, port], [span_ahead, span_port]);
+        }
+        cones.echo_crossings(simd, distances, &crossings);
         touched
     }
 

@@ -13,6 +13,8 @@ const MAX_COVERAGE: f64 = 0.38;
 const TRIES_FOR_EACH_CIRCLE: usize = 200;
 const FRESH_STARTS: usize = 16;
 pub const JAMMED: &str = "found no room for its obstacles (lower \"obstacle_count\")";
+/// Up to this many circles, counting overlaps with them all, without a branch, is quicker than a grid.
+const FEW: usize = 48;
 const NONE: u32 = u32::MAX;
 
 pub struct Placement {
@@ -57,38 +59,65 @@ impl Placement {
 
     fn attempt(&self, rng: &mut Rng, clearings: &[[f64; 3]]) -> Option<Vec<[f64; 2]>> {
         let mut centres: Vec<[f64; 2]> = Vec::with_capacity(self.count);
-        // Each cell heads a chain of its circles. A border of empty cells spares the edge cases.
-        let width = self.cells + 2;
-        let mut newest_in_cell = vec![NONE; width * width];
-        let mut older_in_cell = Vec::with_capacity(self.count);
-        let cells_per_metre = self.cells as f64 / (self.area[1] - self.area[0]);
-        let cell_of =
-            |coordinate: f64| 1 + (((coordinate - self.area[0]) * cells_per_metre) as usize).min(self.cells - 1);
-
+        let mut grid = (self.count > FEW).then(|| Grid::new(self));
         for _ in 0..self.count * TRIES_FOR_EACH_CIRCLE {
             if centres.len() == self.count {
                 break;
             }
             let (x, y) = (uniform(rng, self.area), uniform(rng, self.area));
-            let cell = cell_of(y) * width + cell_of(x);
-            let overlaps_chain = |&newest: &u32| {
-                let mut circle = newest;
-                while circle != NONE {
-                    let [other_x, other_y] = centres[circle as usize];
-                    if (x - other_x).powi(2) + (y - other_y).powi(2) < 4.0 * self.radius * self.radius {
-                        return true;
-                    }
-                    circle = older_in_cell[circle as usize];
-                }
-                false
+            let is_within = |other_x: f64, other_y: f64, distance: f64| {
+                (x - other_x).powi(2) + (y - other_y).powi(2) < distance * distance
             };
-            let overlaps_row = |middle: &usize| newest_in_cell[middle - 1..=middle + 1].iter().any(overlaps_chain);
-            let in_clearing = |c: &[f64; 3]| (x - c[0]).powi(2) + (y - c[1]).powi(2) < (c[2] + self.radius).powi(2);
-            if !clearings.iter().any(in_clearing) && ![cell - width, cell, cell + width].iter().any(overlaps_row) {
-                older_in_cell.push(std::mem::replace(&mut newest_in_cell[cell], centres.len() as u32));
+            let overlaps = |other: &[f64; 2]| is_within(other[0], other[1], 2.0 * self.radius);
+            let is_taken = match &grid {
+                Some(grid) => grid.any_near([x, y], |circle| overlaps(&centres[circle])),
+                None => centres.iter().filter(|other| overlaps(other)).count() > 0,
+            };
+            if !is_taken && !clearings.iter().any(|c| is_within(c[0], c[1], c[2] + self.radius)) {
+                if let Some(grid) = &mut grid {
+                    grid.add([x, y]);
+                }
                 centres.push([x, y]);
             }
         }
         (centres.len() == self.count).then_some(centres)
+    }
+}
+
+/// Each cell heads a chain of its circles. A border of empty cells spares the edge cases.
+struct Grid {
+    cells: usize,
+    low: f64,
+    cells_per_metre: f64,
+    newest_in_cell: Vec<u32>,
+    older_in_cell: Vec<u32>,
+}
+
+impl Grid {
+    fn new(&Placement { count, area, cells, .. }: &Placement) -> Self {
+        let (newest_in_cell, older_in_cell) = (vec![NONE; (cells + 2).pow(2)], Vec::with_capacity(count));
+        Self { cells, low: area[0], cells_per_metre: cells as f64 / (area[1] - area[0]), newest_in_cell, older_in_cell }
+    }
+
+    fn cell(&self, point: [f64; 2]) -> usize {
+        let [column, row] =
+            point.map(|coordinate| 1 + (((coordinate - self.low) * self.cells_per_metre) as usize).min(self.cells - 1));
+        row * (self.cells + 2) + column
+    }
+
+    /// Whether any circle in the nine cells around a point passes a test.
+    fn any_near(&self, point: [f64; 2], test: impl Fn(usize) -> bool) -> bool {
+        let (cell, width) = (self.cell(point), self.cells + 2);
+        let link = |circle: u32| (circle != NONE).then_some(circle as usize);
+        let in_chain =
+            |&newest: &u32| std::iter::successors(link(newest), |&circle| link(self.older_in_cell[circle])).any(&test);
+        [cell - width, cell, cell + width]
+            .iter()
+            .any(|middle| self.newest_in_cell[middle - 1..=middle + 1].iter().any(in_chain))
+    }
+
+    fn add(&mut self, point: [f64; 2]) {
+        let (cell, circle) = (self.cell(point), self.older_in_cell.len() as u32);
+        self.older_in_cell.push(std::mem::replace(&mut self.newest_in_cell[cell], circle));
     }
 }

@@ -7,7 +7,7 @@ use crate::lanes::{LANES, Lanes, Row, set_lane};
 
 /// Up to this many, testing them all is quicker than an index.
 const SCANNED: usize = 64;
-/// A spare place in a list holds a thing this far away, with every other number 1.
+/// A spare place in a list holds a thing this far to the east, with every other number 1.
 const FAR: f64 = 1e12;
 
 /// A thing is N numbers. The first three are x, y and the radius of a circle that holds it.
@@ -186,7 +186,7 @@ impl<const N: usize> Lists<N> {
     #[inline(always)]
     fn push(&mut self, lane: usize, thing: [f64; N]) {
         if self.lengths[lane] == self.places.len() {
-            self.places.push(std::array::from_fn(|field| Row::splat(if field < 2 { FAR } else { 1.0 })));
+            self.places.push(std::array::from_fn(|field| Row::splat(if field == 0 { FAR } else { 1.0 })));
         }
         set_lane(&mut self.places[self.lengths[lane]], lane, thing);
         self.lengths[lane] += 1;

@@ -2,13 +2,13 @@
 
 use std::f64::consts::PI;
 
-use auv_sim::Autoreset;
 use auv_sim::scene::Scene;
+use auv_sim::{Autoreset, Pool, Stepped};
 use proptest::prelude::*;
 use rand::SeedableRng;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::spatial::open_water;
+use crate::spatial::{level_at, open_water};
 use crate::support::{Rng, *};
 
 const LEVEL: &str = "AuvSonarSea-v0";
@@ -74,6 +74,57 @@ proptest! {
             assert_near("beam", beam.distance, scene.spheres.iter().filter_map(echo).fold(25.0, f64::min), 1e-6);
         }
     }
+}
+
+/// Flies one action to the end, and returns the last step.
+fn hold(pool: &mut Pool, action: &[f64]) -> Stepped {
+    (0..2000).map(|_| step(pool, action)).find(|stepped| stepped.terminated[0]).unwrap()
+}
+
+fn straight_east(changes: Value) -> (Vec<&'static str>, f64) {
+    let config = with(with(calm(LEVEL), json!({"goal": [100, 0], "obstacles": []})), changes);
+    let mut pool = single(LEVEL, config, &[0.0; 3]);
+    let last = hold(&mut pool, &[2.0]);
+    let endings =
+        ["is_success", "collision", "out_of_bounds"].into_iter().filter(|name| info(&pool, &last, name) == 1.0);
+    (endings.collect(), info(&pool, &last, "path_m"))
+}
+
+#[test]
+fn a_level_passage_ends_where_it_should() {
+    let wall = json!([{"polygon": [[40, -9], [40.01, -9], [40.01, 9], [40, 9]]}]);
+    let crossing = |speed| json!([{"x": 50, "y": -16, "radius": 2, "to_x": 50, "to_y": 20, "speed": speed}]);
+    for (changes, ending, [least, most]) in [
+        (json!({}), "is_success", [92.0, 92.8]),
+        (json!({"goal": [100, 50]}), "out_of_bounds", [120.0, 120.8]),
+        (json!({"obstacles": [[30, 2.6, 2]]}), "collision", [29.0, 30.5]),
+        (json!({"obstacles": [[30, 2.7, 2]]}), "is_success", [92.0, 92.8]),
+        (json!({"obstacles": wall}), "collision", [39.3, 40.2]),
+        (
+            json!({"obstacles": wall, "step_seconds": 2, "current_speed": 8, "current_direction_deg": 0}),
+            "collision",
+            [40.0, 60.0],
+        ),
+        (json!({"obstacles": crossing(0.5)}), "collision", [47.0, 49.0]),
+        (json!({"obstacles": crossing(0.2)}), "is_success", [92.0, 92.8]),
+    ] {
+        let (endings, path) = straight_east(changes.clone());
+        assert!(endings == [ending] && (least..=most).contains(&path), "{changes}: {endings:?} after {path} m");
+    }
+}
+
+#[test]
+fn waypoints_count_in_order_and_the_surface_is_a_bound() {
+    let balanced = json!({"base": "remus100", "body": {"buoyancy": 299}, "actuators": {"propeller_torque": 0}});
+    let mut pool = open_water(json!({"vehicle": balanced, "waypoints": [[0, 20, 52], [1, 40, 50]]}), None);
+    let rewards: Vec<_> =
+        (0..300).map(|_| step(&mut pool, &[0.0; 3]).rewards[0]).take_while(|&reward| reward < 99.0).collect();
+    assert_eq!(rewards.iter().filter(|&&reward| reward > 24.0).count(), 1);
+    assert_eq!(pool.scene(0).unwrap().waypoints_reached, 2);
+
+    let mut pool = open_water(json!({"waypoints": [[0, 900, 50], [0, 6, 2]]}), Some(&level_at(2.0)));
+    let last = hold(&mut pool, &[-1.0, 0.0, 0.0]);
+    assert_eq!([info(&pool, &last, "out_of_bounds"), info(&pool, &last, "waypoints_reached")], [1.0, 0.0]);
 }
 
 #[test]
