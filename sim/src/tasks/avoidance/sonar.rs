@@ -32,14 +32,10 @@ impl Sonar {
         for (row, &(sin, cos)) in distances.iter_mut().zip(&self.directions) {
             let along = ahead * cos + port * sin;
             let half_chord_squared = along * along - tangent_squared;
-            let hit =
-                (half_chord_squared.simd_ge(0.0) & along.simd_gt(0.0) & along.simd_le(radius + self.range)) | inside;
-            if !hit.any_true() {
-                continue;
-            }
+            let hit = half_chord_squared.simd_ge(0.0) & along.simd_gt(0.0);
             // From inside, the near crossing is behind the vehicle, and the negative distance reads as the least.
             let (distance, nearest) = (along - half_chord_squared.sqrt(), row.load(simd));
-            row.store(hit.select(nearest.min(distance), nearest));
+            row.store((hit | inside).select(nearest.min(distance), nearest));
         }
     }
 
