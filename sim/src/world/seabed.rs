@@ -17,6 +17,8 @@ const POINTS_IN_THE_SHORTEST_RIDGE: f64 = 8.0;
 /// How far to either side of the vehicle a scene shows, and with how many points at most.
 const SCENE_REACH: f64 = 400.0;
 const SCENE_POINTS: usize = 2048;
+/// More than any sonar spans. Only a state that has diverged asks for as many, and it may ask for any number.
+const MAX_WINDOW_PIECES: f64 = 32_768.0;
 
 #[derive(Serialize, Deserialize)]
 pub struct RandomSeabed {
@@ -115,8 +117,8 @@ impl Seabed {
             Self::Profile(points) => profile_window(points, west.to_array(), east.to_array()),
             Self::Random { config, spacing } => {
                 let first = (west / *spacing).floor();
-                let pieces =
-                    ((east / *spacing).floor() - first).to_array().into_iter().fold(0.0, f64::max) as usize + 1;
+                let pieces = ((east / *spacing).floor() - first).to_array().into_iter().fold(0.0, f64::max);
+                let pieces = pieces.min(MAX_WINDOW_PIECES) as usize + 1;
                 // On evenly spaced points, each value of a sine follows from the two before it.
                 let ridges = split::<[Ridge; RIDGES]>(rows).0;
                 let mut heights = [[splat(simd, 0.0); 2]; RIDGES];
