@@ -26,6 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let builder = tonic_prost_build::configure().boxed(".auv.v1.PlayReply.reply.make");
     let builder = builder.boxed(".auv.v1.PlayReply.reply.render_state");
+    let builder = builder.codec_path("crate::limits::Codec");
     SCENE_TYPES
         .iter()
         .fold(builder, |builder, name| {

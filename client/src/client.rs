@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus,
 use crate::address::Address;
 use crate::connection::Connection;
 use crate::stream::PlayStream;
-use crate::{Code, Error, Io, Pool, PoolOptions, Transport};
+use crate::{Code, Error, Io, Pool, PoolOptions, Token, Transport};
 
 #[derive(Clone)]
 pub struct Options {
@@ -17,18 +18,31 @@ pub struct Options {
     pub silence_timeout: Duration,
     /// Polled ten times a second while a call blocks. Returning true ends it with [`Error::Interrupted`].
     pub interrupt: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    /// Sent only over TLS, to a loopback address or through a Unix socket.
+    pub token: Option<Token>,
+    /// A PEM file of the certificates to trust. It turns TLS on for addresses that have no scheme.
+    pub ca: Option<PathBuf>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { connect_timeout: Duration::from_secs(5), silence_timeout: Duration::from_secs(12), interrupt: None }
+        Self {
+            connect_timeout: Duration::from_secs(5),
+            silence_timeout: Duration::from_secs(12),
+            interrupt: None,
+            token: None,
+            ca: None,
+        }
     }
 }
 
 impl Options {
-    /// The defaults, with whatever the process's environment variables set.
+    /// The defaults, with the token from `AUV_TOKEN` or the file `AUV_TOKEN_FILE`, and the certificates from `AUV_CA`.
     pub fn from_env() -> Self {
-        Self::default()
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let token = variable("AUV_TOKEN").map(|token| Token::new(token.to_string_lossy()));
+        let token = token.or_else(|| variable("AUV_TOKEN_FILE").map(Token::in_file));
+        Self { token, ca: variable("AUV_CA").map(PathBuf::from), ..Self::default() }
     }
 }
 
@@ -47,7 +61,8 @@ pub struct Client {
 }
 
 impl Client {
-    /// Takes `host:port`, `[ipv6]:port`, `http://host:port` or `unix:path`.
+    /// Takes `host:port`, `[ipv6]:port`, `http://host:port`, `https://host:port` or `unix:path`. Where a name has
+    /// several addresses, each pool goes to one of them at random.
     pub fn new(address: &str) -> Result<Self, Error> {
         Ok(Self { name: address.into(), route: Route::Network(address.parse()?), options: Options::from_env() })
     }
@@ -57,7 +72,7 @@ impl Client {
         Self::new(&std::env::var("AUV_SERVER").unwrap_or_else(|_| auv_proto::DEFAULT_ADDRESS.into()))
     }
 
-    /// Talks gRPC over byte streams that `open` supplies. Errors call the server `name`.
+    /// Talks gRPC over byte streams that `open` supplies. Errors call the server `name`. No token is sent.
     pub fn over(name: &str, open: impl Fn() -> std::io::Result<Box<dyn Io>> + Send + Sync + 'static) -> Self {
         Self { name: name.into(), route: Route::Custom(Arc::new(open)), options: Options::default() }
     }
@@ -79,11 +94,12 @@ impl Client {
         self.connect()?.list_environments()
     }
 
-    /// Succeeds if the server answers that it is serving.
+    /// Succeeds if the server answers that it is serving. It needs no token.
     pub fn check_health(&self) -> Result<(), Error> {
-        let mut connection = Connection::open(self)?;
+        let tokenless = self.clone().with_options(Options { token: None, ..self.options.clone() });
+        let mut connection = Connection::open(&tokenless)?;
         let mut health = HealthClient::with_origin(connection.channel(), connection.origin());
-        match connection.call(health.check(HealthCheckRequest::default()))?.into_inner().status() {
+        match connection.first_call(health.check(HealthCheckRequest::default()))?.into_inner().status() {
             ServingStatus::Serving => Ok(()),
             _ => Err(Error::Refused { code: Code::Unavailable, message: format!("{} is not serving", self.name) }),
         }

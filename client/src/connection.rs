@@ -7,6 +7,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use hyper::client::conn::http2::{Builder, SendRequest};
+use hyper::header::{AUTHORIZATION, HeaderValue};
 use hyper::{Request, Response, Uri, body::Incoming};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::runtime::Runtime;
@@ -16,41 +17,51 @@ use tonic::{Status, body::Body};
 
 use crate::address::Address;
 use crate::client::Route;
+use crate::dial::dial;
 use crate::error::root_cause;
-use crate::socket::{Activity, Socket};
-use crate::{Client, Error};
+use crate::socket::Activity;
+use crate::tls::Tls;
+use crate::{Client, Code, Error, Io, Options, Token};
 
 const TICK: Duration = Duration::from_millis(100);
-const RETRY_PAUSE: Duration = Duration::from_millis(50);
 /// Wide enough that flow control never delays an ordinary reply.
 const WINDOW_BYTES: u32 = 16 << 20;
 const FRAME_BYTES: u32 = 1 << 20;
 
 pub struct Connection {
     channel: Channel,
+    origin: Uri,
     waiter: Waiter,
 }
 
 impl Connection {
     pub fn open(client: &Client) -> Result<Self, Error> {
         let unreachable = |cause: String| Error::Unreachable { address: client.name.clone(), cause };
+        let Options { connect_timeout, silence_timeout, token, ca, .. } = &client.options;
         let mut waiter = Waiter::new(client.clone()).map_err(|error| unreachable(error.to_string()))?;
-        let activity = waiter.activity.clone();
-        let handshake = async {
-            let socket = open_socket(client, activity).await?;
-            let (sender, connection) = Builder::new(TokioExecutor::new())
-                .initial_stream_window_size(WINDOW_BYTES)
-                .initial_connection_window_size(WINDOW_BYTES)
-                .max_frame_size(FRAME_BYTES)
-                .handshake(TokioIo::new(socket))
-                .await
-                .map_err(|error| root_cause(&error))?;
-            tokio::spawn(connection);
-            Ok(Channel(sender))
+        let (authority, tls) = match &client.route {
+            Route::Network(Address::Tcp { authority, tls }) => (
+                authority.as_str(),
+                tls.unwrap_or(ca.is_some()).then(|| Tls::new(authority, ca.as_deref())).transpose()?,
+            ),
+            _ => ("localhost", None),
         };
-        let patience = client.options.connect_timeout + client.options.silence_timeout;
-        let channel = waiter.wait(handshake, patience)?.map_err(unreachable)?;
-        Ok(Self { channel, waiter })
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let origin = Uri::builder().scheme(scheme).authority(authority).path_and_query("/").build();
+        let token = token.as_ref().filter(|_| matches!(client.route, Route::Network(_)));
+        let authorization = token.map(Token::header).transpose()?;
+
+        let dialled = dial(client, authorization.is_some() && tls.is_none(), waiter.activity.clone());
+        let socket = waiter.wait(dialled, *connect_timeout + *silence_timeout)??;
+        let handshakes = async {
+            let started = match tls {
+                Some(tls) => start_http2(tls.connect(socket, &client.name).await?).await,
+                None => start_http2(socket).await,
+            };
+            started.map_err(|error| unreachable(root_cause(&error)))
+        };
+        let sender = waiter.wait(handshakes, *silence_timeout).map_err(Error::before_contact)??;
+        Ok(Self { channel: Channel { sender, authorization }, origin: origin.expect("the address was parsed"), waiter })
     }
 
     pub fn channel(&self) -> Channel {
@@ -58,11 +69,7 @@ impl Connection {
     }
 
     pub fn origin(&self) -> Uri {
-        let authority = match &self.waiter.client.route {
-            Route::Network(Address::Tcp(authority)) => authority.as_str(),
-            _ => "localhost",
-        };
-        Uri::builder().scheme("http").authority(authority).path_and_query("/").build().expect("the address was parsed")
+        self.origin.clone()
     }
 
     /// Lets the connection write what is queued, without waiting for anything.
@@ -79,29 +86,37 @@ impl Connection {
         })
     }
 
+    /// As `call`, where a failure means that there was never a server to lose.
+    pub fn first_call<T>(&mut self, call: impl Future<Output = Result<T, Status>>) -> Result<T, Error> {
+        let hint = match self.origin.scheme_str() {
+            Some("https") => "Is it auv-server that listens there?",
+            _ => "Is it auv-server that listens there? If it has credentials, set AUV_CA to its cert.pem",
+        };
+        let address = self.waiter.client.name.clone();
+        let answer = self.waiter.wait(call, self.waiter.client.options.silence_timeout);
+        answer.map_err(Error::before_contact)?.map_err(|status| match std::error::Error::source(&status) {
+            Some(source) => Error::Unreachable { address, cause: format!("{}. {hint}", root_cause(source)) },
+            None if status.code() == Code::Unavailable => {
+                Error::Unreachable { address, cause: status.message().into() }
+            }
+            None => Error::Refused { code: status.code(), message: format!("{address}: {}", status.message()) },
+        })
+    }
+
     pub fn lost(&self, cause: impl Into<String>) -> Error {
         Error::Lost { address: self.waiter.client.name.clone(), cause: cause.into() }
     }
 }
 
-async fn open_socket(client: &Client, activity: Activity) -> Result<Socket, String> {
-    let address = match &client.route {
-        Route::Custom(open) => return Ok(Socket::over(open().map_err(|error| error.to_string())?, activity)),
-        Route::Network(address) => address,
-    };
-    let mut last_failure = io::Error::from(io::ErrorKind::TimedOut);
-    let retries = async {
-        loop {
-            match Socket::open(address, activity.clone()).await {
-                Ok(socket) => return socket,
-                Err(failure) => last_failure = failure,
-            }
-            tokio::time::sleep(RETRY_PAUSE).await;
-        }
-    };
-    let timeout = client.options.connect_timeout;
-    let socket = tokio::time::timeout(timeout, retries).await;
-    socket.map_err(|_| format!("{last_failure}, after trying for {timeout:?}. Is auv-server running there?"))
+async fn start_http2(socket: impl Io) -> hyper::Result<SendRequest<Body>> {
+    let (sender, connection) = Builder::new(TokioExecutor::new())
+        .initial_stream_window_size(WINDOW_BYTES)
+        .initial_connection_window_size(WINDOW_BYTES)
+        .max_frame_size(FRAME_BYTES)
+        .handshake(TokioIo::new(socket))
+        .await?;
+    tokio::spawn(connection);
+    Ok(sender)
 }
 
 struct Waiter {
@@ -146,7 +161,10 @@ impl Waiter {
 
 /// What tonic's generated clients send their requests through.
 #[derive(Clone)]
-pub struct Channel(SendRequest<Body>);
+pub struct Channel {
+    sender: SendRequest<Body>,
+    authorization: Option<HeaderValue>,
+}
 
 impl Service<Request<Body>> for Channel {
     type Response = Response<Incoming>;
@@ -154,10 +172,11 @@ impl Service<Request<Body>> for Channel {
     type Future = BoxFuture<Self::Response, Self::Error>;
 
     fn poll_ready(&mut self, cx: &mut Context) -> Poll<Result<(), Self::Error>> {
-        self.0.poll_ready(cx)
+        self.sender.poll_ready(cx)
     }
 
-    fn call(&mut self, request: Request<Body>) -> Self::Future {
-        Box::pin(self.0.send_request(request))
+    fn call(&mut self, mut request: Request<Body>) -> Self::Future {
+        request.headers_mut().extend(self.authorization.clone().map(|token| (AUTHORIZATION, token)));
+        Box::pin(self.sender.send_request(request))
     }
 }

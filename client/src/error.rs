@@ -15,11 +15,21 @@ pub enum Error {
     Interrupted,
     #[error("this pool belongs to the process that this one was forked from: make a new one here")]
     Forked,
-    /// A wrong address, or calls in a wrong order.
+    /// A wrong address, token file or certificate, or calls in a wrong order.
     #[error("{0}")]
     Usage(String),
     #[error("the server broke the protocol: {0}")]
     Protocol(&'static str),
+}
+
+impl Error {
+    /// A server that never answered was not lost, but unreachable.
+    pub(crate) fn before_contact(self) -> Self {
+        match self {
+            Self::Lost { address, cause } => Self::Unreachable { address, cause },
+            other => other,
+        }
+    }
 }
 
 /// The innermost cause, which is the one that tells a person something.

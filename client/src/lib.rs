@@ -14,12 +14,15 @@
 mod address;
 mod client;
 mod connection;
+mod dial;
 mod error;
 mod files;
 mod fork;
 mod pool;
 mod socket;
 mod stream;
+mod tls;
+mod token;
 
 pub use auv_proto::{Config, v1};
 pub use client::{Client, Options};
@@ -27,4 +30,5 @@ pub use error::Error;
 pub use files::inline_files;
 pub use pool::{Pool, PoolOptions, Transport};
 pub use socket::Io;
+pub use token::Token;
 pub use tonic::Code;

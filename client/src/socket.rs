@@ -1,6 +1,8 @@
 //! The byte stream under a connection.
 
 use std::io::{self, IoSlice};
+use std::net::SocketAddr;
+use std::path::Path;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,8 +10,6 @@ use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
-
-use crate::address::Address;
 
 /// Any two-way byte stream.
 pub trait Io: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
@@ -37,27 +37,27 @@ impl Socket {
         }
     }
 
-    pub async fn open(address: &Address, activity: Activity) -> io::Result<Self> {
-        let from_system = |stream| Self::over(stream, activity);
-        match address {
-            Address::Tcp(authority) => {
-                let stream = TcpStream::connect(authority.as_str()).await?;
-                stream.set_nodelay(true)?;
-                Ok(Self {
-                    #[cfg(unix)]
-                    _closed_in_children: Some(crate::fork::ClosedInChildren::new(&stream)),
-                    ..from_system(Box::new(stream))
-                })
-            }
+    pub async fn tcp(address: SocketAddr, activity: Activity) -> io::Result<Self> {
+        let stream = TcpStream::connect(address).await?;
+        stream.set_nodelay(true)?;
+        Ok(Self {
             #[cfg(unix)]
-            Address::Unix(path) => {
-                let stream = tokio::net::UnixStream::connect(path).await?;
-                let listed = Some(crate::fork::ClosedInChildren::new(&stream));
-                Ok(Self { _closed_in_children: listed, ..from_system(Box::new(stream)) })
-            }
-            #[cfg(not(unix))]
-            Address::Unix(_) => Err(io::ErrorKind::Unsupported.into()),
-        }
+            _closed_in_children: Some(crate::fork::ClosedInChildren::new(&stream)),
+            io: Box::new(stream),
+            activity,
+        })
+    }
+
+    #[cfg(unix)]
+    pub async fn unix(path: &Path, activity: Activity) -> io::Result<Self> {
+        let stream = tokio::net::UnixStream::connect(path).await?;
+        let listed = Some(crate::fork::ClosedInChildren::new(&stream));
+        Ok(Self { _closed_in_children: listed, io: Box::new(stream), activity })
+    }
+
+    #[cfg(not(unix))]
+    pub async fn unix(_: &Path, _: Activity) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     fn noting<T>(&mut self, operation: impl FnOnce(Pin<&mut dyn Io>) -> Poll<T>) -> Poll<T> {

@@ -26,15 +26,7 @@ impl PlayStream {
         let mut gym = GymClient::with_origin(connection.channel(), connection.origin())
             .max_decoding_message_size(MAX_MESSAGE_BYTES);
         let (requests, queue) = mpsc::unbounded_channel();
-        let replies = match connection.call(gym.play(UnboundedReceiverStream::new(queue))) {
-            Err(Error::Lost { address, cause }) => {
-                return Err(Error::Unreachable {
-                    address,
-                    cause: format!("{cause}. Is it auv-server that listens there?"),
-                });
-            }
-            opened => opened?.into_inner(),
-        };
+        let replies = connection.first_call(gym.play(UnboundedReceiverStream::new(queue)))?.into_inner();
         Ok(Self(ProcessBound::new(Open { requests, replies, unanswered: 0, lost: None, connection })))
     }
 
@@ -47,6 +39,10 @@ impl PlayStream {
 impl Transport for PlayStream {
     fn send(&mut self, request: PlayRequest) -> Result<(), Error> {
         let open = self.usable()?;
+        // The server could only refuse this by ending the stream.
+        request
+            .check_limits()
+            .map_err(|status| Error::Refused { code: status.code(), message: status.message().into() })?;
         // If the stream has ended, `receive` finds out why.
         _ = open.requests.send(request);
         open.unanswered += 1;

@@ -7,6 +7,9 @@ use std::os::unix::net::{UnixListener, UnixStream};
 
 use auv_client::Io;
 
+/// Room for a cluster's clients to connect all at once.
+const BACKLOG: i32 = 4096;
+
 /// A bound socket.
 pub struct Listener {
     socket: Bound,
@@ -33,11 +36,13 @@ impl Listener {
         #[cfg(unix)]
         if let Some(path) = address.strip_prefix("unix:") {
             let path = path.strip_prefix("//").unwrap_or(path);
+            remove_if_abandoned(path)?;
             let socket = UnixListener::bind(path)?;
             socket.set_nonblocking(true)?;
             return Ok(Self { socket: Bound::Unix(socket.try_into()?, path.into()), address: address.into() });
         }
         let socket = TcpListener::bind(address)?;
+        socket2::SockRef::from(&socket).listen(BACKLOG)?;
         socket.set_nonblocking(true)?;
         Ok(Self { address: socket.local_addr()?.to_string(), socket: Bound::Tcp(socket.try_into()?) })
     }
@@ -47,6 +52,15 @@ impl Listener {
         &self.address
     }
 
+    /// Whether only this machine can connect.
+    pub(crate) fn is_local(&self) -> bool {
+        match &self.socket {
+            Bound::Tcp(socket) => socket.local_addr().is_ok_and(|own| own.ip().to_canonical().is_loopback()),
+            #[cfg(unix)]
+            Bound::Unix(..) => true,
+        }
+    }
+
     pub(crate) async fn accept(&self) -> io::Result<Accepted> {
         match &self.socket {
             Bound::Tcp(socket) => Ok(Accepted::Tcp(socket.accept().await?.0.into_std()?)),
@@ -54,6 +68,17 @@ impl Listener {
             Bound::Unix(socket, _) => Ok(Accepted::Unix(socket.accept().await?.0.into_std()?)),
         }
     }
+}
+
+/// A killed server leaves its socket file behind.
+#[cfg(unix)]
+fn remove_if_abandoned(path: &str) -> io::Result<()> {
+    use std::os::unix::fs::FileTypeExt;
+    let is_socket = std::fs::symlink_metadata(path).is_ok_and(|file| file.file_type().is_socket());
+    if is_socket && UnixStream::connect(path).is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused) {
+        std::fs::remove_file(path)?;
+    }
+    Ok(())
 }
 
 #[cfg(unix)]
@@ -66,6 +91,14 @@ impl Drop for Listener {
 }
 
 impl Accepted {
+    /// Who is at the other end, for logs and the live page.
+    pub fn peer(&self) -> String {
+        match self {
+            Self::Tcp(stream) => stream.peer_addr().map_or_else(|_| "unknown".into(), |peer| peer.to_string()),
+            _ => "local".into(),
+        }
+    }
+
     /// Hands the connection to the current runtime.
     pub fn register(self) -> io::Result<Box<dyn Io>> {
         Ok(match self {

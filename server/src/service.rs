@@ -7,13 +7,25 @@ use auv_proto::v1::{self, gym_server::Gym, play_reply::Reply, play_request::Requ
 use tonic::codegen::BoxStream;
 use tonic::{Response, Status, Streaming};
 
+use crate::Session;
+use crate::pools::Pools;
 use crate::session::{list_environments, play_reply};
 use crate::unary_pools::UnaryPools;
-use crate::{Limits, Session};
 
 pub struct GymService {
-    pub limits: Arc<Limits>,
+    pub pools: Arc<Pools>,
     pub unary_pools: UnaryPools,
+}
+
+/// The address that a call came from.
+#[derive(Clone)]
+pub struct Peer(pub Arc<str>);
+
+impl GymService {
+    fn session<T>(&self, call: &Call<T>) -> Box<Session> {
+        let Peer(peer) = call.extensions().get().cloned().expect("the gate names every caller");
+        Box::new(Session::among(self.pools.clone(), peer))
+    }
 }
 
 type Call<T> = tonic::Request<T>;
@@ -26,8 +38,7 @@ where
 {
     let slow = session.is_slow(request.as_ref());
     let work = move || {
-        let answer =
-            session.answer(request).inspect_err(|status| tracing::debug!(reason = status.message(), "refused"));
+        let answer = session.answer(request);
         (session, answer)
     };
     if slow {
@@ -56,10 +67,11 @@ impl Gym for GymService {
     }
 
     async fn make(&self, call: Call<v1::MakeRequest>) -> Answer<v1::MakeReply> {
-        let session = Box::new(Session::new(self.limits.clone()));
+        let session = self.session(&call);
         let (session, reply) = answer(session, Some(Request::Make(call.into_inner()))).await?;
         let Reply::Make(reply) = reply? else { unreachable!("a session replies in kind") };
-        let (pool_id, idle_timeout_seconds) = (self.unary_pools.insert(*session), self.limits.idle_timeout.into());
+        let (pool_id, idle_timeout_seconds) =
+            (self.unary_pools.insert(*session), self.pools.limits.idle_timeout.into());
         Ok(Response::new(v1::MakeReply { pool_id, idle_timeout_seconds, ..*reply }))
     }
 
@@ -92,7 +104,8 @@ impl Gym for GymService {
 
     async fn play(&self, call: Call<Streaming<v1::PlayRequest>>) -> Answer<Self::PlayStream> {
         // The reply stream owns the session, so the pool ends with it, and a client that stops reading is not served.
-        let state = (call.into_inner(), Box::new(Session::new(self.limits.clone())));
+        let session = self.session(&call);
+        let state = (call.into_inner(), session);
         let replies = futures_util::stream::try_unfold(state, |(mut requests, session)| async move {
             let Some(request) = requests.message().await? else { return Ok(None) };
             let (session, reply) = answer(session, request.request).await?;

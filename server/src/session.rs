@@ -10,21 +10,31 @@ use rand::{TryRng, rngs::SysRng};
 use tonic::Status;
 
 use crate::convert::{self, status};
-use crate::{Limits, snapshot, threads};
-
-/// Nanoseconds of work from which a request counts as slow.
-const SLOW_COST: usize = 2_000_000;
+use crate::pools::{Lease, Pools};
+use crate::threads::{LONG_COST, Turn};
+use crate::{Limits, snapshot};
 
 /// Holds at most one pool, and answers requests about it.
-#[derive(Default)]
 pub struct Session {
-    limits: Arc<Limits>,
-    pool: Option<Pool>,
+    pools: Arc<Pools>,
+    peer: Arc<str>,
+    lease: Option<Lease>,
+}
+
+impl Default for Session {
+    fn default() -> Self {
+        Self::new(Limits::default())
+    }
 }
 
 impl Session {
-    pub fn new(limits: Arc<Limits>) -> Self {
-        Self { limits, pool: None }
+    /// A session that belongs to no server, and has the limits to itself.
+    pub fn new(limits: Limits) -> Self {
+        Self::among(Arc::new(Pools::new(limits)), "local".into())
+    }
+
+    pub(crate) fn among(pools: Arc<Pools>, peer: Arc<str>) -> Self {
+        Self { pools, peer, lease: None }
     }
 
     /// Answers as a `Play` stream does, with a refusal as an `Error` reply.
@@ -34,64 +44,72 @@ impl Session {
 
     /// Whether answering would hold up other calls on the same connection noticeably.
     pub(crate) fn is_slow(&self, request: Option<&Request>) -> bool {
-        let cost = |each: fn(&auv_sim::Spec) -> usize| {
-            self.pool.as_ref().map_or(0, |pool| pool.num_envs() * each(pool.environment().spec()))
-        };
-        match request {
-            Some(Request::Make(_)) => true,
-            Some(Request::Step(_)) => cost(|spec| spec.step_cost) > SLOW_COST,
-            Some(Request::Reset(_) | Request::Snapshot(_) | Request::Restore(_)) => {
-                cost(|spec| spec.reset_cost) > SLOW_COST
+        match (request, &self.lease) {
+            (Some(Request::Make(_)), _) => true,
+            (Some(Request::Step(_)), Some(lease)) => lease.cost.step > LONG_COST,
+            (Some(Request::Reset(_) | Request::Snapshot(_) | Request::Restore(_)), Some(lease)) => {
+                lease.cost.reset > LONG_COST
             }
             _ => false,
         }
     }
 
     pub(crate) fn answer(&mut self, request: Option<Request>) -> Result<Reply, Status> {
+        self.carry_out(request).inspect_err(|status| self.pools.metrics.count_refusal(&self.peer, status))
+    }
+
+    fn carry_out(&mut self, request: Option<Request>) -> Result<Reply, Status> {
         Ok(match request.ok_or_else(|| Status::invalid_argument("request: is empty, or newer than this server"))? {
             Request::ListEnvironments(_) => Reply::ListEnvironments(list_environments()?),
             Request::Make(request) => Reply::Make(Box::new(self.make(&request)?)),
             Request::Reset(v1::ResetRequest { mask, seeds, seed_mask, start_states, .. }) => {
-                let pool = self.pool()?;
+                let lease = self.lease()?;
+                let (mut held, mut turn) = (lease.hold(), Turn::new(lease.cost.reset));
                 let request = Reset { mask: &mask, seeds: &seeds, seed_mask: &seed_mask, start_states: &start_states };
-                let observed = pool.reset(request, threads::shared).map_err(status)?;
-                Reply::Reset(convert::reset_reply(pool.environment().spec(), observed))
+                let observed = held.pool.reset(request, || turn.threads()).map_err(status)?;
+                held.extend_trails();
+                Reply::Reset(convert::reset_reply(held.pool.environment().spec(), observed))
             }
             Request::Step(request) => {
-                let pool = self.pool()?;
-                let stepped = pool.step(&request.actions, threads::shared).map_err(status)?;
-                Reply::Step(convert::step_reply(pool.environment().spec(), stepped))
+                let lease = self.lease()?;
+                let (mut held, mut turn) = (lease.hold(), Turn::new(lease.cost.step));
+                let stepped = held.pool.step(&request.actions, || turn.threads()).map_err(status)?;
+                held.extend_trails();
+                lease.count_step();
+                Reply::Step(convert::step_reply(held.pool.environment().spec(), stepped))
             }
             Request::RenderState(request) => {
-                let scene = self.pool()?.scene(request.env as usize).map_err(status)?;
+                let scene = self.lease()?.hold().pool.scene(request.env as usize).map_err(status)?;
                 Reply::RenderState(Box::new(v1::RenderStateReply { scene: Some(convert::scene(scene)) }))
             }
             Request::Snapshot(_) => {
-                Reply::Snapshot(v1::SnapshotReply { snapshot: snapshot::take(self.pool()?).map_err(status)? })
+                let snapshot = snapshot::take(&self.lease()?.hold().pool).map_err(status)?;
+                Reply::Snapshot(v1::SnapshotReply { snapshot })
             }
             Request::Restore(request) => {
-                let pool = self.pool()?;
+                let pool = &mut self.lease()?.hold().pool;
                 let observed = snapshot::restore(pool, &request.snapshot).map_err(status)?;
                 Reply::Restore(convert::reset_reply(pool.environment().spec(), observed))
             }
             Request::Close(_) => {
-                self.pool()?;
-                self.pool = None;
+                self.lease()?;
+                self.lease = None;
                 Reply::Close(v1::CloseReply {})
             }
         })
     }
 
-    fn pool(&mut self) -> Result<&mut Pool, Status> {
-        self.pool
-            .as_mut()
+    fn lease(&self) -> Result<&Lease, Status> {
+        self.lease
+            .as_ref()
             .ok_or_else(|| Status::failed_precondition("there is no pool: it was closed, or not yet made"))
     }
 
     fn make(&mut self, request: &v1::MakeRequest) -> Result<v1::MakeReply, Status> {
-        if self.pool.is_some() {
+        if self.lease.is_some() {
             return Err(Status::failed_precondition("this stream has a pool already: close it first"));
         }
+        request.check_limits()?;
         let autoreset = match AutoresetMode::try_from(request.autoreset_mode) {
             Ok(AutoresetMode::NextStep) => Autoreset::NextStep,
             Ok(AutoresetMode::SameStep) => Autoreset::SameStep,
@@ -103,12 +121,12 @@ impl Session {
             config.map_err(|key| Status::invalid_argument(format!("config key \"{key:.64}\": is NaN or infinite")))?;
         let environment = Environment::new(&request.env_id, &config.unwrap_or_default()).map_err(status)?;
         let num_envs = request.num_envs.unwrap_or(1);
-        self.limits.check_pool(&environment, num_envs)?;
-        tracing::info!(env_id = environment.id, num_envs, "made a pool");
+        let cost = self.pools.limits.check_pool(&environment, num_envs, autoreset)?;
         let spec = convert::spec(&environment);
         // Not the thread's generator: a fork copies that, so unseeded workers would all draw the same episodes.
         let entropy = SysRng.try_next_u64().map_err(|error| Status::internal(format!("no entropy: {error}")))?;
-        self.pool = Some(Pool::new(environment, num_envs as usize, autoreset, entropy));
+        let allocate = || Pool::new(environment, num_envs as usize, autoreset, entropy);
+        self.lease = Some(self.pools.open(cost, self.peer.clone(), allocate)?);
         Ok(v1::MakeReply { num_envs, spec: Some(spec), ..v1::MakeReply::default() })
     }
 }

@@ -6,6 +6,8 @@ use prost::Message;
 
 const FORMAT: u32 = 1;
 const CHECKSUM_BYTES: usize = 4;
+/// More than the JSON of any config that Make accepts.
+const LONGEST_CONFIG: usize = 3 * auv_proto::MAX_CONFIG_BYTES;
 
 /// Followed by the CRC-32 of its encoding, little-endian.
 #[derive(Message)]
@@ -55,6 +57,9 @@ pub fn restore(pool: &mut Pool, bytes: &[u8]) -> Result<Observed, Error> {
         FORMAT => {}
         0 => return Err(damaged()),
         newer => return Err(refusal(format!("has format {newer}, and this server reads up to {FORMAT}: upgrade it"))),
+    }
+    if stored.config.len() > LONGEST_CONFIG {
+        return Err(damaged());
     }
     check_origin(pool.environment(), &stored.env_id, &serde_json::from_str(&stored.config).map_err(|_| damaged())?)?;
     let random_states = stored.random_states.as_chunks().0.iter().map(|&state| u128::from_le_bytes(state)).collect();

@@ -3,6 +3,11 @@
 mod bad_input;
 mod command;
 mod grpcurl;
+mod limits;
+mod live;
+mod operations;
+mod properties;
+mod security;
 mod stream;
 mod support;
 mod unary;

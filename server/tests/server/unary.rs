@@ -3,7 +3,7 @@ use std::time::Duration;
 use auv_client::v1::*;
 use tonic::Code;
 
-use crate::support::{Running, command};
+use crate::support::Running;
 
 fn make_request() -> MakeRequest {
     MakeRequest { env_id: "AuvSonar-v0".into(), ..MakeRequest::default() }
@@ -44,7 +44,7 @@ async fn unary_calls_give_what_the_stream_gives() {
 
 #[tokio::test]
 async fn only_idle_pools_expire() {
-    let server = Running::with(command().args(["--listen", "127.0.0.1:0", "--idle-timeout", "2"]));
+    let server = Running::with_flags(&["--idle-timeout", "2"]);
     let mut gym = server.unary().await;
     let idle = gym.make(make_request()).await.unwrap().into_inner().pool_id;
     let busy = gym.make(make_request()).await.unwrap().into_inner().pool_id;
