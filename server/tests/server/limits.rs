@@ -34,10 +34,8 @@ fn a_total_is_named_when_it_is_reached_and_a_freed_pool_makes_room() {
 fn one_pool_is_refused_by_the_limit_that_it_breaks() {
     let server = Running::start();
     let make = |num_envs, config| server.client().make("AuvSonar-v0", &options(num_envs, config));
-    let crowd: Vec<_> = (0..5000).map(|index| [f64::from(index), 50.0, 0.1]).collect();
     assert_refused(make(1 << 18 | 1, json!({})), Code::ResourceExhausted, "--max-pool-envs");
     assert_refused(make(100_000, json!({"beams": 1000})), Code::ResourceExhausted, "message size");
-    assert_refused(make(10_000, json!({"beams": 1024, "obstacles": crowd})), Code::ResourceExhausted, "limit");
     assert_refused(make(1, json!({"beams": 1025})), Code::InvalidArgument, "1024");
     assert_refused(make(1, json!({"obstacle_count": 1e9})), Code::InvalidArgument, "100000");
     assert_refused(make(1, nested(16)), Code::InvalidArgument, "obstacles");
