@@ -1,4 +1,8 @@
 //! The threads that large pools share.
+//!
+//! A rayon thread that waits for part of one job takes on any other, so a job can be held up for as long as the longest
+//! beside it. Long jobs therefore have threads of their own, for one at a time. Any other runs on its caller's thread
+//! meanwhile, and the kernel shares the cores out.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -8,11 +12,12 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 /// Nanoseconds of work from which a job is too long for others to wait behind.
 pub const LONG_COST: usize = 2_000_000;
 
-/// The process in which a long job has the threads, or 0. Not a flag, which a forked child would never see cleared.
+static FOR_SHORT_JOBS: Threads = Threads(Mutex::new(None));
+static FOR_LONG_JOBS: Threads = Threads(Mutex::new(None));
+/// The process in which a long job has its threads, or 0. Not a flag, which a forked child would never see cleared.
 static LONG_JOB: AtomicU32 = AtomicU32::new(0);
 
-/// One job's use of the threads. rayon starts no job until it has finished the last, so while a long one has the
-/// threads, every other job runs on its caller's thread, and the kernel shares the cores out.
+/// One job's use of the threads.
 pub struct Turn {
     is_long: bool,
     has_claimed: bool,
@@ -25,13 +30,11 @@ impl Turn {
 
     pub fn threads(&mut self) -> Option<&'static ThreadPool> {
         let process = std::process::id();
-        let owner =
-            if self.is_long { LONG_JOB.swap(process, Ordering::Relaxed) } else { LONG_JOB.load(Ordering::Relaxed) };
-        if owner == process {
-            return None;
+        if !self.is_long {
+            return FOR_SHORT_JOBS.get(process);
         }
-        self.has_claimed = self.is_long;
-        shared(process)
+        self.has_claimed = LONG_JOB.swap(process, Ordering::Relaxed) != process;
+        if self.has_claimed { FOR_LONG_JOBS.get(process) } else { None }
     }
 }
 
@@ -43,17 +46,20 @@ impl Drop for Turn {
     }
 }
 
-/// One thread for each core, or `RAYON_NUM_THREADS`. None where there is nothing to gain.
-fn shared(process: u32) -> Option<&'static ThreadPool> {
-    // Not rayon's global pool: its threads do not survive a fork, and Python programs that step in process do fork.
-    static STARTED: Mutex<Option<(u32, &'static ThreadPool)>> = Mutex::new(None);
-    let mut started = STARTED.lock().unwrap_or_else(PoisonError::into_inner);
-    let threads = match *started {
-        Some((owner, threads)) if owner == process => threads,
-        _ => {
-            let threads = ThreadPoolBuilder::new().thread_name(|index| format!("auv-sim-{index}")).build().ok()?;
-            started.insert((process, Box::leak(Box::new(threads)))).1
-        }
-    };
-    (threads.current_num_threads() > 1).then_some(threads)
+/// Started for each process, unlike rayon's global pool: threads do not survive a fork, and Python programs do fork.
+struct Threads(Mutex<Option<(u32, &'static ThreadPool)>>);
+
+impl Threads {
+    /// One for each core, or `RAYON_NUM_THREADS`. None where there is nothing to gain.
+    fn get(&self, process: u32) -> Option<&'static ThreadPool> {
+        let mut started = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let threads = match *started {
+            Some((owner, threads)) if owner == process => threads,
+            _ => {
+                let threads = ThreadPoolBuilder::new().thread_name(|index| format!("auv-sim-{index}")).build().ok()?;
+                started.insert((process, Box::leak(Box::new(threads)))).1
+            }
+        };
+        (threads.current_num_threads() > 1).then_some(threads)
+    }
 }
