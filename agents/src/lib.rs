@@ -12,6 +12,7 @@ pub mod onnx;
 #[cfg(feature = "plain")]
 pub mod plain;
 pub mod report;
+pub mod reproduce;
 pub mod run;
 pub mod seeds;
 pub mod subject;

@@ -1,8 +1,9 @@
-//! `compare`, as a user runs it.
+//! `compare` and `reproduce`, as a user runs them.
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::tempdir;
@@ -100,4 +101,75 @@ fn a_folders_name_stays_text_in_the_report() {
     let page = report(&folder.path().join("out.html"));
     assert!(page.contains("&lt;i&gt;R&amp;D") && !page.contains("<i>"));
     assert_eq!(page.matches("<svg").count(), 5);
+}
+
+#[test]
+fn a_baseline_flies_the_runs_environment_wherever_it_stands_in_the_list() {
+    let folder = tempdir().unwrap();
+    train_briefly(folder.path(), "--out a --set env.speed=1.5");
+    let comparison = json(folder.path(), "compare potential-field a --episodes 2");
+    let alone = json(folder.path(), "eval potential-field --episodes 2 --env AuvSonarSingle-v0 --set env.speed=1.5");
+    assert_close(&comparison["subjects"][0]["metrics"]["return"]["mean"], alone["return"].as_f64().unwrap());
+    assert_refused(folder.path(), "compare a pid", "cannot compare pid");
+}
+
+fn claims(folder: &Path) -> Vec<Value> {
+    let file: Value = serde_json::from_slice(&fs::read(folder.join("claims.json")).unwrap()).unwrap();
+    file["claims"].as_array().unwrap().clone()
+}
+
+#[test]
+fn the_sonar_reproduction_reports_what_eval_measures() {
+    let folder = tempdir().unwrap();
+    let folder = folder.path();
+    let printed = succeed(folder, "reproduce sonar --seeds 2 --maps 40 --set episodes=20 --out r");
+    let page = report(&folder.join("r/report.html"));
+    assert!([&printed, &page].iter().all(|text| text.contains("not at the paper's length (episodes=20)")));
+    assert!(page.contains("After 15 episodes") && page.contains("Obstacle at (90, 90), best policy"));
+
+    let solved = |replay| {
+        let eval =
+            json(folder, &format!("eval r/sonar-ten-paper-{replay}-seed2 --last --env AuvSonar-v0 --episodes 40"));
+        100.0 * eval["success_rate"].as_f64().unwrap()
+    };
+    let (surprise, uniform) = (solved("surprise"), solved("uniform"));
+    let claims = claims(&folder.join("r"));
+    let outcome = &claims.last().unwrap()["findings"][0]["seeds"][1];
+    assert_eq!(outcome["measured"], format!("{surprise:.1}% vs {uniform:.1}%"));
+    assert_eq!(outcome["holds"], surprise > uniform);
+    let config = fs::read_to_string(folder.join("r/sonar-single-paper-proportional-seed2/config.toml")).unwrap();
+    assert!(config.contains("replay = \"proportional\"") && config.contains("seed = 2"));
+
+    assert_refused(folder, "reproduce sonar --seeds 2 --out r", "episodes is 20, not 200");
+    assert_refused(folder, "reproduce sonar --set dqn.replay=uniform", "dqn.replay");
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_depth_reproduction_continues_to_the_same_result() {
+    let folder = tempdir().unwrap();
+    let folder = folder.path();
+    let command = "reproduce depth --seeds 3 --jobs 2 --set steps=12000 --set ddpg.learning_starts=1000 --out";
+    let mut child = agent(folder, &format!("{command} broken")).stderr(Stdio::piped()).spawn().unwrap();
+    while !folder.join("broken/depth-paper-seed1/episodes.csv").exists() {
+        assert!(child.try_wait().unwrap().is_none(), "it ended before it trained");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    let stopped = child.wait_with_output().unwrap();
+    assert_eq!(stopped.status.code(), Some(130));
+    assert!(String::from_utf8_lossy(&stopped.stderr).contains("run the same command again"));
+    assert!(!folder.join("broken/report.html").exists());
+
+    for out in ["broken", "whole"] {
+        succeed(folder, &format!("{command} {out}"));
+    }
+    assert_eq!(claims(&folder.join("broken")), claims(&folder.join("whole")));
+    let policy = |out: &str, seed| {
+        fs::read(folder.join(format!("{out}/depth-paper-seed{seed}/last-policy.safetensors"))).unwrap()
+    };
+    assert!((1..=3).all(|seed| policy("broken", seed) == policy("whole", seed)));
+    assert!(policy("whole", 1) != policy("whole", 2));
+    let page = report(&folder.join("whole/report.html"));
+    assert!(page.contains("not at the paper's length") && page.contains("pid-single") && page.contains("time (s)"));
 }

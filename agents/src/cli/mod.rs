@@ -4,6 +4,7 @@ mod compare;
 mod eval;
 mod export;
 mod linearize;
+mod reproduce;
 mod train;
 mod tune;
 
@@ -32,6 +33,8 @@ enum Command {
     Eval(eval::Eval),
     /// Measure runs and baselines on the same episodes, with 95% intervals
     Compare(compare::Compare),
+    /// Repeat a paper's experiments over several seeds, and write a report that tests its claims
+    Reproduce(reproduce::Reproduce),
     /// Write a run's policy as an ONNX model
     Export(export::Export),
     /// Search for a classical baseline's gains, and print them as TOML
@@ -63,6 +66,7 @@ pub fn run() -> ExitCode {
         Command::Train(command) => command.run(),
         Command::Eval(command) => command.run(),
         Command::Compare(command) => command.run(),
+        Command::Reproduce(command) => command.run(),
         Command::Export(command) => command.run(),
         Command::Tune(command) => command.run(),
         Command::Linearize(command) => command.run(),

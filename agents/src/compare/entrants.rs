@@ -6,10 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 use auv_client::{Client, Config};
 use serde_json::Value;
 
+use crate::baselines::Baseline;
 use crate::config::Setting;
 use crate::link::Environment;
 use crate::report::abridged;
-use crate::run::CONFIG;
 use crate::subject::{Choices, Subject};
 
 /// Baselines get the environment of the first run or, with no runs, of the first baseline.
@@ -17,9 +17,9 @@ pub fn open_together(client: &Client, names: &[String], choices: &Choices) -> Re
     if let Some(Setting { key, .. }) = choices.settings.iter().find(|setting| !setting.key.starts_with("env.")) {
         bail!("{key}: only an environment's keys can be set here, as env.KEY. For other gains, compare a file of them");
     }
-    let is_run = |name: &String| Path::new(name).join(CONFIG).exists();
+    let is_run = |name: &String| Baseline::named(name).is_err() && Path::new(name).is_dir();
     let host = names.iter().find(|name| is_run(name)).or(names.first()).context("there is nothing to compare")?;
-    let host = Subject::open(client, host, choices)?;
+    let host = Subject::open(client, host, choices).with_context(|| format!("cannot compare {host}"))?;
     // Every key is spelt out, to override the environment that a file of gains was tuned on.
     let whole = Environment { id: host.environment.id.clone(), config: host.evaluator.spec().resolved_config() };
     let open = |name: &String| {
@@ -50,7 +50,7 @@ fn check_same_environment(first: &Subject, other: &Subject) -> Result<()> {
     let [first_config, other_config] = [first, other].map(|subject| subject.evaluator.spec().resolved_config());
     if let Some((key, [first_value, other_value])) = first_difference(&first_config, &other_config) {
         bail!(
-            "env.{key} is {first_value} for {}, but {other_value} for {}: choose one for all with --set env.{key}=VALUE",
+            "env.{key} is {first_value} for {}, but {other_value} for {}: choose one with --set env.{key}=VALUE",
             first.name,
             other.name
         );

@@ -48,6 +48,11 @@ impl Estimate {
         (count > 0).then_some(Self { mean: differences.iter().sum::<f64>() / count as f64, interval, count })
     }
 
+    /// Cuts the interval to the values that are possible.
+    pub fn within(self, lowest: f64, highest: f64) -> Self {
+        Self { interval: self.interval.map(|ends| ends.map(|end| end.clamp(lowest, highest))), ..self }
+    }
+
     pub fn cell(&self) -> Cell {
         self.cell_with(number)
     }

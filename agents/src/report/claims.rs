@@ -44,15 +44,18 @@ impl Page {
     pub fn claims(&mut self, claims: &[Claim]) -> &mut Self {
         self.push(html! {
             table.claims {
-                thead { tr { th { "Claim, and our test" } th { "Tested" } th { "Verdict" } th { "Measured, from seed 1" } } }
+                thead { tr {
+                    th { "Claim, and our test" } th { "Tested" } th { "Verdict" } th { "Measured on each seed" }
+                } }
                 @for claim in claims { tbody {
                     @for (index, finding) in claim.findings.iter().enumerate() { tr {
                         @if index == 0 { th rowspan=(claim.findings.len()) { (claim.claim) small { (claim.test) } } }
-                        @let (all, any) = (finding.seeds.iter().all(|seed| seed.holds), finding.seeds.iter().any(|seed| seed.holds));
+                        @let passes = finding.seeds.iter().filter(|seed| seed.holds).count();
                         td { (finding.of) }
-                        td { b.yes[all].no[!any] { (finding.verdict) } }
+                        td { b.yes[passes == finding.seeds.len()].no[passes == 0] { (finding.verdict) } }
                         td { @for seed in &finding.seeds {
-                            @if seed.holds { span.yes { "✓ " (seed.measured) } } @else { span.no { "✗ " (seed.measured) } }
+                            @if seed.holds { span.yes { "✓ " (seed.measured) } }
+                            @else { span.no { "✗ " (seed.measured) } }
                             " "
                         } }
                     } }

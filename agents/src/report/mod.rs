@@ -60,7 +60,8 @@ impl Page {
                 @for (row, cells) in rows.iter().enumerate() { tr {
                     @for (column, cell) in cells.iter().enumerate() {
                         @let content = html! { (cell.text) @if !cell.detail.is_empty() { small { (cell.detail) } } };
-                        @if row == 0 || column == 0 { th { (content) } } @else { td.marked[cell.is_marked] { (content) } }
+                        @if row == 0 || column == 0 { th { (content) } }
+                        @else { td.marked[cell.is_marked] { (content) } }
                     }
                 } }
             } }

@@ -1,0 +1,91 @@
+//! The depth paper's three figures, and the numbers behind them.
+
+use auv_draw::{Chart, Series, Style};
+
+use super::{BASELINES, Depth, Seed};
+use crate::evaluate::Episode;
+use crate::report::Page;
+use crate::reproduce::{POLICIES, estimate, metrics_table, seed_label, seeds_svg};
+use crate::run::moving_mean;
+
+const EPISODES_AVERAGED: usize = 20;
+const STEPS_AVERAGED: usize = 50;
+/// An error below a micrometre is drawn as one, which keeps the logarithm finite.
+const SMALLEST_ERROR_M: f64 = 1e-6;
+
+type Points = Vec<(f64, f64)>;
+
+pub fn add(depth: &Depth, page: &mut Page) {
+    let training = |seed: &Seed| {
+        let returns: Points = seed.training.iter().map(|row| (row.episode as f64, row.total_reward)).collect();
+        moving_mean(&returns, EPISODES_AVERAGED)
+    };
+    page.heading("Learning (the paper's figure 6)").figure(
+        [
+            depth.by_seed(&format!("Training, mean of {EPISODES_AVERAGED} episodes"), "training episodes", training),
+            depth.by_seed("Validation", "training steps", |seed| seed.validation.clone()),
+        ],
+        "Training episodes have exploration noise, and validation episodes have none.",
+    );
+
+    let dives = POLICIES.iter().enumerate().map(|(policy, (_, name))| {
+        seeds_svg(&format!("The {name} of each seed"), depth.seeds.iter().map(|seed| &seed.dives[policy]))
+    });
+    page.heading("The dive (figure 7)").figure(dives, "The dashed line is the target, inside its green band.");
+
+    let depths = |dive: &Episode| depth.over_time(dive, |depth| depth);
+    let errors = |dive: &Episode| {
+        let target = dive.flight.scene.target.unwrap_or_default().depth;
+        let squares = depth.over_time(dive, |depth| (depth - target).powi(2));
+        let log_rms = |window: &[(f64, f64)]| {
+            let [time, square] = [estimate(window.iter().map(|at| at.0)), estimate(window.iter().map(|at| at.1))];
+            (time.mean, square.mean.sqrt().max(SMALLEST_ERROR_M).log10())
+        };
+        squares[1..].chunks(STEPS_AVERAGED).map(log_rms).collect()
+    };
+    page.heading("DDPG against PID (figure 8)").figure(
+        [
+            Chart { y_down: true, ..depth.against_baselines("Depth", "depth (m)", depths) }.svg(),
+            depth.against_baselines("Precision", "log10 of the RMS depth error (m)", errors).svg(),
+        ],
+        &format!(
+            "DDPG has a line for each seed. An RMS spans {STEPS_AVERAGED} steps. −3 is 1 mm, and −6 is the floor."
+        ),
+    );
+
+    let baselines = BASELINES.iter().zip(&depth.baselines).map(|(&name, dive)| (name.to_owned(), &dive.metrics));
+    let policies = POLICIES.iter().enumerate().flat_map(|(policy, (_, name))| {
+        let seeds = depth.seeds.iter().enumerate();
+        seeds.map(move |(index, seed)| (format!("{name}, {}", seed_label(index)), &seed.dives[policy].metrics))
+    });
+    let columns = ["return", "settling_s", "overshoot_m", "steady_rms_m", "fin_travel"];
+    page.table(&metrics_table(&columns, baselines.chain(policies))).paragraph(
+        "A dive that never settles counts as the whole episode. Fin travel is the command's mean change over the \
+         second half, where 2 is from stop to stop at every step.",
+    );
+}
+
+impl Depth {
+    fn by_seed(&self, title: &str, x_label: &str, points: impl Fn(&Seed) -> Points) -> String {
+        let line = |(index, seed)| Series { label: seed_label(index), points: points(seed), style: Style::Line };
+        let series = self.seeds.iter().enumerate().map(line).collect();
+        let y_label = "return of an episode".into();
+        Chart { title: title.into(), x_label: x_label.into(), y_label, series, y_down: false }.svg()
+    }
+
+    fn against_baselines(&self, title: &str, y_label: &str, points: impl Fn(&Episode) -> Points) -> Chart {
+        let line = |label: &str, dive, style| Series { label: label.into(), points: points(dive), style };
+        let mut series = Vec::new();
+        for (policy, (_, name)) in POLICIES.iter().enumerate() {
+            series
+                .extend(self.seeds.iter().map(|seed| line(&format!("DDPG, {name}"), &seed.dives[policy], Style::Line)));
+        }
+        series.extend(BASELINES.iter().zip(&self.baselines).map(|(name, dive)| line(name, dive, Style::Dashed)));
+        Chart { title: title.into(), x_label: "time (s)".into(), y_label: y_label.into(), series, y_down: false }
+    }
+
+    fn over_time(&self, dive: &Episode, of_depth: impl Fn(f64) -> f64) -> Points {
+        let poses = dive.flight.poses.iter().enumerate();
+        poses.map(|(step, pose)| (step as f64 * self.step_seconds, of_depth(-pose.z))).collect()
+    }
+}
