@@ -27,7 +27,12 @@ struct Spy(Box<dyn Learner>);
 impl Learner for Spy {
     fn remember(&mut self, env: usize, step: Transition<'_>) {
         let (observation, next_observation) = (step.observation.to_vec(), step.next_observation.to_vec());
-        SEEN.lock().unwrap().push(Seen { env, observation, next_observation, ending: (step.terminated, step.truncated) });
+        SEEN.lock().unwrap().push(Seen {
+            env,
+            observation,
+            next_observation,
+            ending: (step.terminated, step.truncated),
+        });
     }
 
     fn explore(&mut self, observations: &[f32], actions: &mut [f64]) {
@@ -63,9 +68,8 @@ impl Learner for Spy {
 fn a_learner_gets_each_episodes_true_last_observation_and_no_reset_step() {
     let settings = ["steps=45", "num_envs=3", "env.max_episode_steps=5", "env.observation=paper", "env.start_noise=1"];
     let mut training = Training::new(connect(None).unwrap());
-    training.build_learner = |algorithm, problem, seed, backend| {
-        Ok(Box::new(Spy(learn::build(algorithm, problem, seed, backend)?)))
-    };
+    training.build_learner =
+        |algorithm, problem, seed, backend| Ok(Box::new(Spy(learn::build(algorithm, problem, seed, backend)?)));
     let folder = tempfile::tempdir().unwrap();
     training.complete(&training.create(folder.path(), recipe("depth", &settings)).unwrap()).unwrap();
 
@@ -87,7 +91,8 @@ fn a_learner_gets_each_episodes_true_last_observation_and_no_reset_step() {
 #[test]
 fn storing_a_config_does_not_change_it() {
     for (name, _) in RECIPES {
-        let config = recipe(name, &["training_env.max_episode_steps=null", "env.a.b=[1, 2.5]", "seed=9007199254740993"]);
+        let config =
+            recipe(name, &["training_env.max_episode_steps=null", "env.a.b=[1, 2.5]", "seed=9007199254740993"]);
         assert_eq!(RunConfig::resolve(&to_toml(&config.keys()).unwrap(), &[]).unwrap(), config);
     }
 }
