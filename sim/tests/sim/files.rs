@@ -1,9 +1,10 @@
 //! Users' vehicles, maps and seabeds. The samples are those of the manual.
 
+use rand::SeedableRng;
 use serde_json::{Value, json};
 
-use crate::spatial::open_water;
-use crate::support::*;
+use crate::spatial::{level_at, open_water};
+use crate::support::{Rng, *};
 
 const REMUS: &str = include_str!("../../vehicles/remus100.toml");
 const COEFFICIENTS: &str = include_str!("../../../docs/examples/remus100-coefficients.toml");
@@ -81,6 +82,61 @@ fn a_vehicle_that_is_not_physical_is_refused_with_its_line() {
     assert!(refusal("AuvDepth-v0", json!({"vehicle": "remus.toml"})).contains("opens no files"));
     let stiff = json!({"base": "remus100", "derivatives": {"Mqq": -1e9}});
     assert!(refusal("AuvDepth-v0", json!({"vehicle": stiff})).contains("substeps"));
+}
+
+/// The REMUS with its lengths times `size` at the same speed, and its added masses times `added` besides.
+fn scaled(size: f64, added: f64) -> Value {
+    let mut vehicle = resolved("AuvDepth-v0", "vehicle", REMUS);
+    for section in ["body", "actuators", "derivatives"] {
+        for (name, value) in vehicle[section].as_object_mut().unwrap() {
+            let count =
+                |letters: &str| name.trim_end_matches("dr").matches(|c: char| letters.contains(c)).count() as i32;
+            let power = match name.as_str() {
+                "density" | "fin_limit_deg" | "fin_lag" => 0,
+                "length" | "diameter" | "zg" => 1,
+                "frontal_area" | "thrust" => 2,
+                "mass" | "weight" | "buoyancy" | "propeller_torque" => 3,
+                "Ixx" | "Iyy" | "Izz" => 5,
+                _ => 2 + count("KMNpqr") + i32::from(name.ends_with("dot")),
+            };
+            *value =
+                json!(value.as_f64().unwrap() * size.powi(power) * if name.ends_with("dot") { added } else { 1.0 });
+        }
+    }
+    vehicle
+}
+
+#[test]
+fn large_small_and_water_laden_vehicles_integrate_as_with_fine_steps() {
+    for (size, added) in [(10.0, 1.0), (0.1, 1.0), (1.0, 10.0)] {
+        let vehicle = scaled(size, added);
+        let [coarse, fine] = [(0.5, 1), (0.01, 50)].map(|(step_seconds, repeats)| {
+            let config = json!({"vehicle": vehicle, "step_seconds": step_seconds, "max_episode_steps": null});
+            let mut vertical = single("AuvDepth-v0", config.clone(), &[0.0, -50.0, 0.0, CRUISE, 0.0, 0.0, 0.0]);
+            let (mut spatial, mut rng) = (open_water(config, Some(&level_at(500.0))), Rng::seed_from_u64(1));
+            // Open-loop flight is chaotic, so compare over no more than about twenty hull lengths.
+            for _ in 0..(40.0 * f64::min(size, 1.0)) as usize {
+                let actions = random_actions(&spatial, &mut rng);
+                (0..repeats).for_each(|_| _ = (step(&mut spatial, &actions), step(&mut vertical, &actions[..1])));
+            }
+            let positions = [&spatial, &vertical].map(|pool| pool.scene(0).unwrap().position).concat();
+            for _ in 0..200 {
+                let actions = random_actions(&spatial, &mut rng);
+                _ = (step(&mut spatial, &actions), step(&mut vertical, &actions[..1]));
+            }
+            assert!(
+                [spatial, vertical]
+                    .iter()
+                    .flat_map(|pool| pool.scene(0).unwrap().velocity)
+                    .all(|speed| speed.abs() < 8.0)
+            );
+            positions
+        });
+        coarse
+            .into_iter()
+            .zip(fine)
+            .for_each(|(coarse, fine)| assert_near(&format!("size {size}"), coarse, fine, 0.05));
+    }
 }
 
 #[test]
