@@ -1,22 +1,25 @@
 """Real onnxruntime and real TensorBoard read what the agent writes."""
 
-import re
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
+import tomllib
 from agent import agent, rows, short
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-RECIPES = re.search(r"or one of: (.*)", agent("train", "--help"))[1].split(", ")
+RECIPES = Path(__file__).parents[1] / "agents/recipes"
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", sorted(path.stem for path in RECIPES.glob("*.toml")))
 def test_onnxruntime_acts_as_the_agent_does(tmp_path, recipe):
     run, model, steps = tmp_path / "run", tmp_path / "policy.onnx", tmp_path / "steps.csv"
     brief = ["steps=12000", "test_episodes=1", "validation.episodes=1", "validation.period_steps=12000"]
+    algorithm = tomllib.loads((RECIPES / f"{recipe}.toml").read_text())["algorithm"]
+    brief.append(f"{algorithm}.learning_starts=10000")
     agent("train", recipe, *(f"--set={setting}" for setting in brief), "--out", run)
     agent("export", run, "--onnx", model)
     agent("eval", run, "--episodes", 4, "--csv", steps)

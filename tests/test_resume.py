@@ -130,6 +130,14 @@ def test_a_damaged_or_newer_file_is_refused_and_left_alone(stopped, name, damage
     assert contents(stopped) == before
 
 
+def test_a_signal_stops_the_final_test_too(tmp_path):
+    process = start("train", *short("depth", test_episodes=1_000_000), "--out", tmp_path)
+    wait_for((tmp_path / "last-policy.safetensors").exists)
+    process.terminate()
+    finish(process, 130)
+    assert (tmp_path / CHECKPOINT).exists() and not (tmp_path / "summary.json").exists()
+
+
 def test_two_processes_cannot_train_one_run(tmp_path):
     process = started(tmp_path, "--set=steps=100000000")
     message = refusal("train", "--resume", tmp_path)

@@ -68,12 +68,13 @@ def test_one_seed_gives_one_result_on_every_transport(tmp_path, recipe):
 def test_ndarray_trains_as_flex_does(tmp_path, depth_run):
     agent("train", *short("depth"), "--backend", "ndarray", "--out", tmp_path)
     assert 'backend = "ndarray"' in (tmp_path / "config.toml").read_text()
-    assert summary(tmp_path)["eval"] == pytest.approx(summary(depth_run)["eval"], rel=0.05, abs=0.05)
+    assert result(tmp_path) == result(depth_run)
 
 
 @pytest.mark.parametrize("recipe", ["depth-paper", "sonar-single-paper", "sonar-ten-paper"])
 def test_the_papers_recipes_stop_after_a_number_of_episodes(tmp_path, recipe):
-    agent("train", recipe, "--set=episodes=3", "--set=keep_policies_after=[2]", "--out", tmp_path)
+    table = agent("train", recipe, "--set=episodes=3", "--set=keep_policies_after=[2]", "--out", tmp_path)
+    assert ("untrained" in table) == (summary(tmp_path)["updates"] == 0)
     assert len(rows(tmp_path / "episodes.csv")) == 3
     assert (tmp_path / "policy-after-2-episodes.safetensors").exists()
 
@@ -89,6 +90,8 @@ def test_a_run_is_never_overwritten(tmp_path, depth_run):
     before = contents(depth_run)
     assert "never overwritten" in refusal("train", *short("sonar"), "--out", depth_run)
     assert "best policy" in agent("train", "--resume", depth_run)
+    assert "belongs to a run" in refusal("export", depth_run, "--onnx", depth_run / "policy.safetensors")
+    assert "belongs to a run" in refusal("eval", depth_run, "--csv", depth_run / "episodes.csv")
     assert contents(depth_run) == before
     for process in [start("train", *short("depth"), cwd=tmp_path) for _ in range(2)]:
         finish(process)

@@ -11,7 +11,7 @@ use crate::evaluate::{Controller, Evaluator};
 use crate::link::{Environment, check_same_spaces};
 use crate::run::{Run, StoredPolicy};
 
-const BASELINE_EPISODES: usize = 1000;
+const USUAL_EPISODES: usize = 1000;
 
 pub struct Subject {
     pub name: String,
@@ -78,7 +78,7 @@ impl Subject {
         };
         gains.extend(changed_gains.into_iter().map(|set: Setting| (set.key["gains.".len()..].into(), set.value)));
         let controller = design.controller(&gains).with_context(|| format!("{name} on {id}"))?;
-        Ok(Self { name: name.into(), environment, test_episodes: BASELINE_EPISODES, evaluator, controller })
+        Ok(Self { name: name.into(), environment, test_episodes: USUAL_EPISODES, evaluator, controller })
     }
 
     fn open_run(client: &Client, name: &str, choices: &Choices) -> Result<Self> {
@@ -87,7 +87,9 @@ impl Subject {
         let environment = choices.applied_to(run.config.test_env())?;
         let evaluator = Evaluator::new(client, &environment)?;
         check_same_spaces(&run.config.test_env().spec(client)?, evaluator.spec())?;
-        let test_episodes = run.config.test_episodes;
+        // A run's own count can be 1, which suits only an environment whose episodes are all alike.
+        let test_episodes =
+            if environment == run.config.test_env() { run.config.test_episodes } else { USUAL_EPISODES };
         Ok(Self { name: name.into(), environment, test_episodes, evaluator, controller: Box::new(policy) })
     }
 }

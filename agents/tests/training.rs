@@ -105,4 +105,12 @@ fn an_environment_key_that_the_user_sets_holds_in_training_and_validation_too() 
     }
     assert_eq!(config.validation_env().config["band"], json!(0.3));
     assert_eq!(config.steps, 20_000);
+    assert!(config.overridden_env_keys().eq(["band"]));
+}
+
+#[test]
+fn a_table_that_is_set_replaces_the_recipes() {
+    let config = recipe("depth", &["validation.score={return=2}", "training_env={}"]);
+    assert_eq!(config.validation.score, [("return".into(), 2.0)].into());
+    assert!(config.training_env.is_empty());
 }

@@ -1,6 +1,6 @@
 //! A file of gains, as `tune` writes it, and those that are built in.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use auv_client::Config;
 use auv_sim::config::{overlay, parse};
 use serde::{Deserialize, Serialize};
@@ -52,11 +52,7 @@ impl Tuned {
     pub fn from_toml(toml: &str) -> Result<Self> {
         let given = from_toml(toml)?;
         ensure!(given.contains_key("baseline"), "it has no key \"baseline\", so it is not a file of gains");
-        let found = given.get("format").and_then(|format| format.as_u64()).context("it has no format version")?;
-        ensure!(
-            found <= FORMAT_VERSION,
-            "it has format version {found}, and this release reads up to {FORMAT_VERSION}: use a newer release"
-        );
+        crate::config::check_format(&given, FORMAT_VERSION)?;
         ensure!(given.contains_key("env_id"), "it lacks the key \"env_id\"");
         let mut keys = Self::default().keys()?;
         overlay(&mut keys, &given)?;

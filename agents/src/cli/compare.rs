@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::eval::TestEpisodes;
 use super::{ServerChoice, command_line, print};
 use crate::compare::{Comparison, open_together, report};
-use crate::run::write_atomically;
+use crate::run::write_output;
 use crate::subject::Choices;
 
 /// Not the runs' own `test_episodes`, which is 1 for a fixed map and would be too few once `--env` changes that.
@@ -38,6 +38,6 @@ impl Compare {
         let comparison = Comparison::measure(&mut subjects, &seeds)?;
         print(&if self.json { serde_json::to_string_pretty(&comparison)? + "\n" } else { comparison.text() })?;
         let Some(path) = &self.report else { return Ok(()) };
-        write_atomically(path, report(&comparison, &mut subjects, &seeds, &command_line()?)?.html().as_bytes())
+        write_output(path, report(&comparison, &mut subjects, &seeds, &command_line()?)?.html().as_bytes())
     }
 }

@@ -1,10 +1,12 @@
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{ServerChoice, print};
 use crate::config::MAX_EPISODES;
 use crate::evaluate::{Detail, Metrics, means, trace_columns};
+use crate::run::fill_output;
 use crate::seeds::{Purpose, env_seeds};
 use crate::subject::{Choices, Subject};
 use crate::table::{number, render};
@@ -30,7 +32,7 @@ pub struct Eval {
 
 #[derive(clap::Args)]
 pub struct TestEpisodes {
-    /// How many episodes [default: the run's test_episodes, or 1000]
+    /// How many episodes [default: 1000, or a run's test_episodes in its own environment]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_EPISODES as u64))]
     episodes: Option<u64>,
     /// Chooses the episodes. None of them is ever a training or validation episode
@@ -49,9 +51,7 @@ impl Eval {
         let mut subject = Subject::open(&self.server.connect()?, &self.subject, &self.choices)?;
         let seeds = self.episodes.seeds(subject.test_episodes);
         let metrics = match &self.csv {
-            Some(path) => {
-                write_steps(&mut subject, &seeds, path).with_context(|| format!("cannot write {}", path.display()))?
-            }
+            Some(path) => fill_output(path, |file| write_steps(&mut subject, &seeds, file))?,
             None => subject.evaluator.means(&mut *subject.controller, &seeds)?,
         };
         if self.json {
@@ -64,10 +64,10 @@ impl Eval {
     }
 }
 
-fn write_steps(subject: &mut Subject, seeds: &[u64], path: &Path) -> Result<Metrics> {
+fn write_steps(subject: &mut Subject, seeds: &[u64], file: &mut File) -> Result<Metrics> {
     let spec = subject.evaluator.spec();
     let columns = trace_columns(spec);
-    let mut file = csv::WriterBuilder::new().has_headers(false).from_path(path)?;
+    let mut file = csv::WriterBuilder::new().has_headers(false).from_writer(file);
     file.serialize((["episode", "env_seed", "step", "time_s"], &columns))?;
     let mut episodes = Vec::new();
     subject.evaluator.for_each(&mut *subject.controller, seeds, Detail::Trace, |episode| {

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::print;
-use crate::run::{Run, StoredPolicy, write_atomically};
+use crate::run::{Run, StoredPolicy, write_output};
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -23,7 +23,7 @@ impl Export {
         let run = Run::open(&self.run)?;
         let policy = run.policy(if self.last { StoredPolicy::Last } else { StoredPolicy::Best })?;
         let description = format!("A policy for {}, trained with seed {}", run.config.env_id, run.config.seed);
-        write_atomically(&self.onnx, &crate::onnx::export(&policy, &description))?;
+        write_output(&self.onnx, &crate::onnx::export(&policy, &description))?;
         print(&format!("Wrote {}\n", self.onnx.display()))
     }
 }

@@ -54,6 +54,12 @@ impl Train {
         };
         stop_on_signals(&training.stop)?;
         _ = writeln!(std::io::stderr(), "Training on {} in {}", run.config.env_id, run.folder().display());
+        for key in run.config.overridden_env_keys() {
+            _ = writeln!(
+                std::io::stderr(),
+                "env.{key} is for the final test: training_env or validation.env overrides it."
+            );
+        }
         match training.complete(&run) {
             Ok(summary) => print(&results(&run, &summary)),
             // Resuming would only fail in the same way.
@@ -110,8 +116,10 @@ fn results(run: &Run, summary: &Summary) -> String {
     rows.extend(eval.iter().map(|(name, &best)| {
         vec![name.clone(), number(best), eval_last.get(name).map_or("-".into(), |&last| number(last))]
     }));
+    let untrained =
+        if *updates == 0 { "The policy is untrained: the run ended before `learning_starts`.\n" } else { "" };
     format!(
-        "{}\n{env_steps} steps and {updates} updates in {wall_s:.1} s. The best policy is that of step \
+        "{}\n{untrained}{env_steps} steps and {updates} updates in {wall_s:.1} s. The best policy is that of step \
          {best_env_steps}.\nThe run is in {}\n",
         render(&rows),
         run.folder().display()

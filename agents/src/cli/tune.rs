@@ -9,7 +9,7 @@ use crate::baselines::{BASELINES, Baseline, Effort, Tuned, tune};
 use crate::config::Setting;
 use crate::evaluate::{Evaluator, Metrics, Score};
 use crate::link::Environment;
-use crate::run::write_atomically;
+use crate::run::write_output;
 use crate::subject::Choices;
 use crate::table::{number, render};
 
@@ -63,7 +63,7 @@ impl Tune {
         let command = self.command(&environment.id)?;
         let toml = Tuned::new(baseline.name, environment, command, gains).to_toml()?;
         print(&toml)?;
-        self.out.map_or(Ok(()), |path| write_atomically(&path, toml.as_bytes()))
+        self.out.map_or(Ok(()), |path| write_output(&path, toml.as_bytes()))
     }
 
     fn weights(&self) -> Result<Metrics> {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::learn::{Algorithm, Backend, DdpgConfig, DqnConfig};
 use crate::link::Environment;
 pub use recipes::{RECIPES, Recipe};
-pub use settings::{Setting, from_toml, to_toml};
+pub use settings::{Setting, check_format, from_toml, to_toml};
 
 /// Of recipes and of run folders.
 pub const FORMAT_VERSION: u64 = 1;
@@ -97,12 +97,7 @@ impl RunConfig {
     /// Reads a recipe, or a stored config, and applies `--set`s to it.
     pub fn resolve(toml: &str, settings: &[Setting]) -> Result<Self> {
         let mut given = from_toml(toml)?;
-        if let Some(found) = given.get("format").and_then(|format| format.as_u64()) {
-            ensure!(
-                found <= FORMAT_VERSION,
-                "it has format version {found}, and this release reads up to {FORMAT_VERSION}: use a newer release"
-            );
-        }
+        check_format(&given, FORMAT_VERSION)?;
         // What the user sets must take effect, so the recipe's keys that would override it go first.
         for setting in settings {
             match setting.path().as_slice() {
@@ -190,6 +185,16 @@ impl RunConfig {
 
     pub fn validation_env(&self) -> Environment {
         self.test_env_with(&self.validation.env)
+    }
+
+    /// The keys of `env` that training or validation sets to something else.
+    pub fn overridden_env_keys(&self) -> impl Iterator<Item = &str> {
+        let differs = |key: &String| {
+            [&self.training_env, &self.validation.env]
+                .iter()
+                .any(|keys| keys.get(key).is_some_and(|own| *own != self.env[key]))
+        };
+        self.env.keys().filter(move |key| differs(key)).map(String::as_str)
     }
 
     fn test_env_with(&self, changes: &Config) -> Environment {

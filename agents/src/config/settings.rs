@@ -20,6 +20,9 @@ impl FromStr for Setting {
     fn from_str(text: &str) -> Result<Self, String> {
         let (key, value) = text.split_once('=').ok_or("write KEY=VALUE, as in steps=20000")?;
         let (key, value) = (key.trim(), value.trim());
+        if key.split('.').any(str::is_empty) || key.len() > 200 {
+            return Err("a key is names joined by dots, in at most 200 characters".into());
+        }
         let value = match value.parse() {
             Ok(value) => to_json(key, value).map_err(|error| error.to_string())?,
             Err(_) if value == "null" => Value::Null,
@@ -40,10 +43,15 @@ impl Setting {
 
     /// Sets the key, and makes the tables on the way to it.
     pub fn apply(&self, config: &mut Config) {
-        let nest = |value, key: &str| Value::Object(Config::from_iter([(key.to_owned(), value)]));
-        if let Value::Object(changes) = self.key.rsplit('.').fold(self.value.clone(), nest) {
-            merge(config, &changes);
+        let (table, key) = self.key.split_once('.').unwrap_or((&self.key, ""));
+        let slot = config.entry(table).or_insert(Value::Null);
+        if key.is_empty() {
+            *slot = self.value.clone();
+            return;
         }
+        let mut inner = if let Value::Object(inner) = slot.take() { inner } else { Config::new() };
+        Self::new(key, self.value.clone()).apply(&mut inner);
+        *slot = inner.into();
     }
 }
 
@@ -70,6 +78,13 @@ pub(super) fn remove(config: &mut Config, path: &[&str]) {
 
 pub fn from_toml(text: &str) -> Result<Config> {
     table_to_json(text.parse()?)
+}
+
+/// Refuses a stored file that a later release wrote.
+pub fn check_format(keys: &Config, known: u64) -> Result<()> {
+    let found = keys.get("format").and_then(Value::as_u64).unwrap_or(known);
+    ensure!(found <= known, "it has format version {found}, and this release reads up to {known}: use a newer release");
+    Ok(())
 }
 
 pub fn to_toml(config: &Config) -> Result<String> {

@@ -6,6 +6,8 @@ mod trace;
 mod tracking;
 
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use auv_client::v1::{AutoresetMode, EnvironmentSpec, Pose, ResetRequest, Scene};
@@ -13,6 +15,7 @@ use auv_client::{Client, Pool};
 
 use crate::learn::Policy;
 use crate::link::Environment;
+use crate::train::Stopped;
 use metrics::{Gauges, Tally};
 pub use metrics::{Metrics, means};
 pub use score::Score;
@@ -70,6 +73,7 @@ pub struct Evaluator {
     spec: EnvironmentSpec,
     gauges: Gauges,
     most_envs: usize,
+    stop: Arc<AtomicBool>,
 }
 
 impl Evaluator {
@@ -81,7 +85,19 @@ impl Evaluator {
         )?;
         let most_envs = ((MOST_STEPS_HELD / time_limit.max(1)) as usize).clamp(1, MOST_ENVS);
         let gauges = Gauges::of(&spec);
-        Ok(Self { client: client.clone(), environment: environment.clone(), spec, gauges, most_envs })
+        Ok(Self {
+            client: client.clone(),
+            environment: environment.clone(),
+            spec,
+            gauges,
+            most_envs,
+            stop: Arc::default(),
+        })
+    }
+
+    /// Once the flag is set, an evaluation fails with [`Stopped`].
+    pub fn stopping_on(self, stop: Arc<AtomicBool>) -> Self {
+        Self { stop, ..self }
     }
 
     pub fn spec(&self) -> &EnvironmentSpec {
@@ -147,6 +163,7 @@ impl Evaluator {
 
         let (mut observations, mut chosen) = (reset.observations, Vec::new());
         while !running.is_empty() {
+            anyhow::ensure!(!self.stop.load(Ordering::Relaxed), Stopped);
             chosen.resize(running.len() * action_size, 0.0);
             controller.act(&running, &observations, &mut chosen);
             let mut actions = vec![0.0; seeds.len() * action_size];

@@ -15,7 +15,7 @@ use crate::config::{RECIPES, Setting};
 use crate::evaluate::{Controller, Detail, Episode, Evaluator, Metrics};
 use crate::link::Environment;
 use crate::report::{Cell, Claim, Page, abridged, metric_label};
-use crate::run::{StoredPolicy, write_atomically};
+use crate::run::{StoredPolicy, write_output};
 use crate::seeds::{Purpose, env_seeds};
 use crate::table::number;
 use crate::train::Training;
@@ -91,14 +91,20 @@ impl Reproduction {
         }
 
         let json = json!({"format": 1, "paper": self.paper.name(), "departure": self.departure(), "claims": claims});
-        write_atomically(&self.folder.join(CLAIMS), format!("{json:#}\n").as_bytes())?;
-        write_atomically(&self.folder.join(REPORT), page.html().as_bytes())?;
+        write_output(&self.folder.join(CLAIMS), format!("{json:#}\n").as_bytes())?;
+        write_output(&self.folder.join(REPORT), page.html().as_bytes())?;
         Ok(claims)
     }
 
     /// The warning that a reader needs if the recipes were changed.
     pub fn departure(&self) -> Option<String> {
-        let changes: Vec<_> = self.settings.iter().map(|set| format!("{}={}", set.key, abridged(&set.value))).collect();
+        // The paper's own observation is no departure from it.
+        let departs = |set: &&Setting| {
+            !["backend", "checkpoint_seconds"].contains(&set.key.as_str())
+                && **set != Setting::new("env.observation", "paper")
+        };
+        let changes: Vec<_> =
+            self.settings.iter().filter(departs).map(|set| format!("{}={}", set.key, abridged(&set.value))).collect();
         let resized = self.settings.iter().any(|set| ["steps", "episodes"].contains(&set.key.as_str()));
         let what = if resized { "length" } else { "settings" };
         let warning = format!(

@@ -15,6 +15,7 @@ const EPISODES: &str = "episodes.csv";
 const VALIDATION: &str = "validation.csv";
 /// TensorBoard reads any file whose name holds "tfevents".
 const EVENTS: &str = "events.out.tfevents.auv";
+pub(super) const FILES: [&str; 3] = [EPISODES, VALIDATION, EVENTS];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EpisodeRow {
@@ -46,7 +47,7 @@ impl Logs {
             ensure!(file.metadata()?.len() >= length, "it is shorter than when the checkpoint was taken");
             Ok(file)
         };
-        let opened = [EPISODES, VALIDATION, EVENTS].into_iter().zip(lengths).map(|(name, length)| {
+        let opened = FILES.into_iter().zip(lengths).map(|(name, length)| {
             open(name, length).with_context(|| format!("cannot continue {}", run.path(name).display()))
         });
         // All three are checked before any is cut.
@@ -112,6 +113,10 @@ impl Logs {
 }
 
 impl Run {
+    pub fn has_logs(&self) -> bool {
+        self.path(EPISODES).exists()
+    }
+
     pub fn episode_log(&self) -> Result<Vec<EpisodeRow>> {
         self.rows(EPISODES)
     }

@@ -1,5 +1,6 @@
 //! A run's folder, and the files in it.
 
+mod files;
 mod logs;
 mod pictures;
 mod tensorboard;
@@ -12,9 +13,10 @@ use anyhow::{Context, Result, bail, ensure};
 use auv_client::Config;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{RunConfig, to_toml};
+use crate::config::{FORMAT_VERSION, RunConfig, check_format, to_toml};
 use crate::evaluate::Metrics;
 use crate::learn::{Backend, Policy};
+pub use files::{fill_output, write_output};
 pub use logs::{EpisodeRow, LogLengths, Logs};
 pub use pictures::{learning_curve, moving_mean, trajectory};
 
@@ -22,7 +24,6 @@ pub const CONFIG: &str = "config.toml";
 pub const SUMMARY: &str = "summary.json";
 pub const CHECKPOINT: &str = "checkpoint.safetensors";
 const LOCK: &str = ".lock";
-const PARTIAL: &str = ".partial";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StoredPolicy {
@@ -90,7 +91,7 @@ impl Run {
             entries => entries.with_context(|| format!("cannot use {} as a run's folder", folder.display()))?,
         };
         // A kill before the config was whole leaves these two, and nothing of value.
-        let leftovers = [LOCK.to_owned(), format!("{CONFIG}{PARTIAL}")];
+        let leftovers = [LOCK.to_owned(), format!("{CONFIG}.{}", files::PARTIAL)];
         ensure!(
             entries.flatten().all(|entry| leftovers.iter().any(|name| entry.file_name() == name.as_str())),
             "{} is not empty, and a run is never overwritten: choose another --out, or continue it with --resume",
@@ -123,7 +124,7 @@ impl Run {
     }
 
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        write_atomically(&self.path(name), bytes)
+        files::replace(&self.path(name), |file| Ok(file.write_all(bytes)?))
     }
 
     /// Parses a file of the run, if it is there.
@@ -146,7 +147,18 @@ impl Run {
 
     /// Only a finished run has one.
     pub fn summary(&self) -> Result<Option<Summary>> {
-        self.read(SUMMARY, |bytes| Ok(serde_json::from_slice(&bytes)?))
+        self.read(SUMMARY, |bytes| {
+            let keys: Config = serde_json::from_slice(&bytes)?;
+            check_format(&keys, FORMAT_VERSION)?;
+            Ok(serde_json::from_value(keys.into())?)
+        })
+    }
+
+    /// Whether a file in a run's folder is one that only training again could bring back.
+    fn owns(path: &Path) -> bool {
+        let named = |name: &&str| path.ends_with(name);
+        path.extension().is_some_and(|extension| extension == "safetensors")
+            || [CONFIG, SUMMARY].iter().chain(&logs::FILES).any(named)
     }
 }
 
@@ -157,16 +169,4 @@ fn lock(folder: &Path) -> Result<File> {
         Err(TryLockError::WouldBlock) => bail!("another process is training in {}", folder.display()),
         Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {}", folder.display())),
     }
-}
-
-/// Leaves the old file or the whole new one, whatever happens. The temporary name is fixed, so that kills leave no pile.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let partial = path.with_added_extension(&PARTIAL[1..]);
-    let write = || {
-        let mut file = File::create(&partial)?;
-        file.write_all(bytes)?;
-        file.sync_all()?;
-        fs::rename(&partial, path)
-    };
-    write().inspect_err(|_| _ = fs::remove_file(&partial)).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -52,7 +52,7 @@ pub fn finish(
         build: build_name(),
     };
     run.write(SUMMARY, (serde_json::to_string_pretty(&summary)? + "\n").as_bytes())?;
-    // Nothing reads it again, and it is by far the largest file. A short run never had one.
+    // Nothing reads it again, and it is by far the largest file.
     _ = std::fs::remove_file(run.path(CHECKPOINT));
     Ok(summary)
 }

@@ -21,7 +21,7 @@ pub struct Setup {
 impl Setup {
     pub fn new(training: &Training, config: &RunConfig) -> Result<Self> {
         let client = &training.client;
-        let tester = Evaluator::new(client, &config.test_env())?;
+        let tester = Evaluator::new(client, &config.test_env())?.stopping_on(training.stop.clone());
         let spec = tester.spec();
         let scales = spec.observations().iter().map(|component| component.scale as f32);
         let problem = Problem {

@@ -50,6 +50,8 @@ impl<'a> Trainer<'a> {
             if build != build_name() {
                 progress.say(&format!("It was taken by {build}, and this is {}: its bits may differ.", build_name()));
             }
+        } else if run.has_logs() {
+            progress.say("The run has no checkpoint, so it starts again from step 0.");
         }
         clock.earlier_seconds.get_or_insert(ledger.wall_s);
         let logs = Logs::open(run, ledger.logs, &validator.evaluator().metric_names())?;
@@ -69,8 +71,7 @@ impl<'a> Trainer<'a> {
             self.round()?;
         }
         let train_s = self.clock.seconds();
-        self.collect_validations(true)?;
-        self.logs.sync()?;
+        self.save_checkpoint()?;
         self.progress.finish();
         let best = self.ledger.best.as_ref().context("the run ended with no policy validated")?;
         finish::finish(self.run, &self.tester, &self.rollout, best, train_s, self.clock)

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use auv_client::Client;
 
 use crate::config::RunConfig;
-use crate::evaluate::{Evaluator, Metrics};
+use crate::evaluate::{Evaluator, Metrics, Score};
 use crate::learn::Policy;
 use crate::seeds::{Purpose, env_seeds};
 
@@ -32,23 +32,15 @@ pub struct Validator {
 struct Exam {
     evaluator: Evaluator,
     seeds: Vec<u64>,
-    weights: Metrics,
+    score: Score,
 }
 
 impl Validator {
     pub fn new(client: &Client, config: &RunConfig) -> Result<Self> {
         let evaluator = Evaluator::new(client, &config.validation_env())?;
-        let mut weights = config.validation.score.clone();
-        if weights.is_empty() {
-            weights.insert("return".into(), 1.0);
-        }
-        // A policy that never succeeds has no success_path_m, and so could not be ranked by it.
-        let known: Vec<_> = evaluator.metric_names().into_iter().filter(|&name| name != "success_path_m").collect();
-        if let Some(name) = weights.keys().find(|name| !known.contains(&name.as_str())) {
-            bail!(auv_sim::config::unknown("metric in validation.score", name, known));
-        }
+        let score = Score::new(&evaluator, config.validation.score.clone(), "validation.score")?;
         let seeds = env_seeds(config.seed, Purpose::Validation, config.validation.episodes);
-        Ok(Self { exam: Arc::new(Exam { evaluator, seeds, weights }), running: VecDeque::new() })
+        Ok(Self { exam: Arc::new(Exam { evaluator, seeds, score }), running: VecDeque::new() })
     }
 
     pub fn evaluator(&self) -> &Evaluator {
@@ -59,7 +51,7 @@ impl Validator {
         let exam = self.exam.clone();
         self.running.push_back(std::thread::Builder::new().name("auv-validation".into()).spawn(move || {
             let metrics = exam.evaluator.means(&mut policy, &exam.seeds)?;
-            let score = exam.weights.iter().map(|(name, weight)| weight * metrics[name]).sum();
+            let score = exam.score.of(&metrics);
             Ok(Validated { env_steps, wall_s, policy, metrics, score })
         })?);
         Ok(())

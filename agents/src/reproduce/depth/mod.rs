@@ -58,8 +58,8 @@ impl Study for Depth {
     fn introduction(&self) -> &'static str {
         "The paper trains DDPG for 2,000 episodes to dive from the surface to 5 m. Its results are plots, and it \
          gives neither its vehicle's coefficients nor its PID. The REMUS 100, the reward's formula, the observation \
-         (depth error and fin angle in place of position), the baselines and the keys that the recipe marks as ours \
-         are our choice, so a claim that fails here may hold on the paper's own simulator."
+         (by default depth error and fin angle, in place of position), the baselines and the keys that the recipe \
+         marks as ours are our choice, so a claim that fails here may hold on the paper's own simulator."
     }
 
     fn claims(&self) -> Vec<Claim> {
