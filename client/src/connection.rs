@@ -9,7 +9,7 @@ use std::time::Duration;
 use hyper::client::conn::http2::{Builder, SendRequest};
 use hyper::header::{AUTHORIZATION, HeaderValue};
 use hyper::{Request, Response, Uri, body::Incoming};
-use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::runtime::Runtime;
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 use tonic::codegen::{BoxFuture, Service};
@@ -27,6 +27,8 @@ const TICK: Duration = Duration::from_millis(100);
 /// Wide enough that flow control never delays an ordinary reply.
 const WINDOW_BYTES: u32 = 16 << 20;
 const FRAME_BYTES: u32 = 1 << 20;
+const PING_INTERVALS_IN_A_TIMEOUT: u32 = 12;
+const NEVER: Duration = Duration::from_hours(24 * 365);
 
 pub struct Connection {
     channel: Channel,
@@ -55,8 +57,8 @@ impl Connection {
         let socket = waiter.wait(dialled, *connect_timeout + *silence_timeout)??;
         let handshakes = async {
             let started = match tls {
-                Some(tls) => start_http2(tls.connect(socket, &client.name).await?).await,
-                None => start_http2(socket).await,
+                Some(tls) => start_http2(tls.connect(socket, &client.name).await?, *silence_timeout).await,
+                None => start_http2(socket, *silence_timeout).await,
             };
             started.map_err(|error| unreachable(root_cause(&error)))
         };
@@ -108,11 +110,15 @@ impl Connection {
     }
 }
 
-async fn start_http2(socket: impl Io) -> hyper::Result<SendRequest<Body>> {
+async fn start_http2(socket: impl Io, silence_timeout: Duration) -> hyper::Result<SendRequest<Body>> {
     let (sender, connection) = Builder::new(TokioExecutor::new())
         .initial_stream_window_size(WINDOW_BYTES)
         .initial_connection_window_size(WINDOW_BYTES)
         .max_frame_size(FRAME_BYTES)
+        // A busy server answers pings and a frozen one does not. The waiter judges, since it knows when we were listening.
+        .timer(TokioTimer::new())
+        .keep_alive_interval(silence_timeout / PING_INTERVALS_IN_A_TIMEOUT)
+        .keep_alive_timeout(NEVER)
         .handshake(TokioIo::new(socket))
         .await?;
     tokio::spawn(connection);

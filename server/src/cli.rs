@@ -61,7 +61,7 @@ enum Command {
         /// A name or IP address by which clients reach the server, besides its own name and loopback. Can be repeated
         #[arg(long = "host", value_name = "NAME", value_delimiter = ',')]
         hosts: Vec<String>,
-        /// If the folder holds usable credentials, keep them and succeed
+        /// If the folder holds usable credentials for these hosts, keep them and succeed
         #[arg(long)]
         if_missing: bool,
     },
@@ -73,7 +73,9 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
     let log_format = arguments.log_format;
     let outcome = match arguments.command.take() {
         Some(Command::Check { server }) => check(&server),
-        Some(Command::Credentials { dir, if_missing: true, .. }) if Credentials::load(&dir).is_ok() => Ok(()),
+        Some(Command::Credentials { dir, hosts, if_missing: true }) if Credentials::load(&dir).is_ok() => {
+            Credentials::check_hosts(&dir, &hosts)
+        }
         Some(Command::Credentials { dir, hosts, .. }) => make_credentials(&dir, hosts),
         None => serve(arguments),
     };

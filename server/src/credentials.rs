@@ -9,7 +9,7 @@ use auv_client::Token;
 use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject};
-use tokio_rustls::rustls::{ServerConfig, crypto};
+use tokio_rustls::rustls::{ServerConfig, client::verify_server_name, crypto, server::ParsedCertificate};
 
 pub const CERTIFICATE: &str = "cert.pem";
 pub const KEY: &str = "key.pem";
@@ -44,6 +44,21 @@ impl Credentials {
         write_new(&folder.join(KEY), &key.serialize_pem(), 0o600)?;
         write_new(&folder.join(TOKEN), &token, 0o600)?;
         write_new(&folder.join(CERTIFICATE), &params.self_signed(&key)?.pem(), 0o644)
+    }
+
+    /// Refuses a certificate that clients would reject under one of these names.
+    pub fn check_hosts(folder: &Path, hosts: &[String]) -> anyhow::Result<()> {
+        let path = folder.join(CERTIFICATE);
+        let certificate = CertificateDer::from_pem_file(&path)?;
+        let parsed = ParsedCertificate::try_from(&certificate)?;
+        for host in hosts {
+            ensure!(
+                ServerName::try_from(host.as_str()).is_ok_and(|name| verify_server_name(&parsed, &name).is_ok()),
+                "{} is not for {host}: to make new credentials, delete the folder (`docker compose down --volumes`)",
+                path.display()
+            );
+        }
+        Ok(())
     }
 
     pub fn load(folder: &Path) -> anyhow::Result<Self> {

@@ -12,7 +12,8 @@ use crate::pools::Pools;
 use crate::service::Peer;
 use crate::{Access, web};
 
-const OPEN_TO_ALL: [&str; 2] = ["/grpc.health.v1.Health/Check", "/grpc.health.v1.Health/Watch"];
+const HEALTH_WATCH: &str = "/grpc.health.v1.Health/Watch";
+const OPEN_TO_ALL: [&str; 2] = ["/grpc.health.v1.Health/Check", HEALTH_WATCH];
 
 /// What all of a server's connections share.
 pub struct Site {
@@ -48,6 +49,10 @@ impl Gate {
         if !is_open && let Err(status) = self.admit(&request) {
             pools.metrics.count_refusal(&self.peer, &status);
             return Ok(if is_grpc { status.into_http() } else { web::refusal(&status) });
+        }
+        if is_open && request.uri().path() == HEALTH_WATCH {
+            // A watcher that would be let in may stay. Any other is served until its connection's time is up.
+            _ = self.admit(&request);
         }
         if is_grpc {
             request.extensions_mut().insert(Peer(self.peer.clone()));

@@ -23,3 +23,5 @@ pub use error::Error;
 pub use pool::{Autoreset, Observed, Pool, PoolState, Reset, Stepped};
 pub use registry::{Environment, environment_ids};
 pub use spec::{ActionSpace, Component, InfoKey, Spec};
+
+const GRAVITY: f64 = 9.81;

@@ -81,6 +81,7 @@ fn credentials_are_private_and_never_overwritten() {
     let token = folder.token();
     assert!(String::from_utf8(folder.make(&[]).stderr).unwrap().contains("cert.pem exists"));
     assert!(folder.make(&["--if-missing"]).status.success());
+    assert!(!folder.make(&["--if-missing", "--host", "new.example.org"]).status.success());
     assert_eq!(folder.token(), token);
 
     let other = Folder(tempfile::tempdir().unwrap());

@@ -129,8 +129,11 @@ impl Obstacle {
             Self::Polygon { .. } => return Ok(self),
         };
         let Ball { x, y, radius, depth, to_x, to_y, speed } = ball;
-        if radius <= 0.0 || too_far(&[x, y, radius]) || too_far(&[depth, to_x, to_y].map(Option::unwrap_or_default)) {
-            return Err(format!("[{x}, {y}, {radius}] needs a positive radius and no number beyond {EXTENT}"));
+        if radius <= 0.0 {
+            return Err(format!("[{x}, {y}, {radius}] needs a positive radius"));
+        }
+        if too_far(&[x, y, radius]) || too_far(&[depth, to_x, to_y].map(Option::unwrap_or_default)) {
+            return Err(format!("[{x}, {y}, {radius}] has a number beyond {EXTENT}: subtract a local origin"));
         }
         let is_moving = to_x.is_some() || to_y.is_some() || speed.is_some_and(|speed| speed != 0.0);
         match (shapes, depth) {

@@ -1,9 +1,9 @@
 //! Whether a vehicle's numbers could be those of a real body.
 
+use crate::GRAVITY;
 use crate::config::Config;
 use crate::vehicle::Vehicle;
 
-pub const GRAVITY: f64 = 9.81;
 const LARGEST: f64 = 1e12;
 const SMALLEST: f64 = 1e-9;
 

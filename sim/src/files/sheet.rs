@@ -65,6 +65,9 @@ pub fn read<const N: usize>(file: &File, columns: &[Column; N], most_lines: usiz
         if *cells == header.cells {
             return Ok(true);
         }
+        if cells.iter().any(|cell| cell.contains('\n')) {
+            return Err(refuse("has a cell that runs on into the next line. Is a quote left open?".into()));
+        }
         if cells.iter().skip(header.cells.len()).any(|cell| !cell.is_empty()) {
             return Err(refuse(
                 "has more cells than the header. With decimal commas, separate the cells by semicolons".into(),
@@ -137,6 +140,11 @@ fn find_header<const N: usize>(file: &File, columns: &[Column; N]) -> Result<Hea
                 cells = row.clone();
                 Ok::<_, Error>(false)
             })?;
+            if separator == b' ' {
+                // A unit is no column of its own.
+                let words: Vec<_> = cells.iter().collect();
+                cells = words.chunk_by(|_, next| next.starts_with(['(', '['])).map(|parts| parts.join(" ")).collect();
+            }
             let headings: Vec<_> = cells.iter().map(name_and_unit).collect();
             let places_of = |column: &Column| {
                 (0..headings.len()).filter(|&place| column.names.contains(&&*headings[place].0)).collect::<Vec<_>>()

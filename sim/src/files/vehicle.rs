@@ -30,6 +30,21 @@ const NEEDED_COEFFICIENTS: [&str; 12] =
     ["Jzz", "yc", "l11", "l22", "l66", "CxS", "Cy_alpha", "Cy_de", "Cy_w", "mz_alpha", "mz_de", "mz_w"];
 const OPTIONAL_COEFFICIENTS: [&str; 6] = ["xc", "l26", "Zww", "Zqq", "Mww", "Mqq"];
 
+/// For an entry, those that follow from it where a file leaves them out.
+const FOLLOWERS: [(&str, &[&str]); 11] = [
+    ("mass", &["weight"]),
+    ("diameter", &["frontal_area"]),
+    ("Yvdot", &["Xvr", "Zvp"]),
+    ("Zwdot", &["Xwq", "Ywp"]),
+    ("Yrdot", &["Nvdot", "Xrr", "Zrp", "Mvp"]),
+    ("Nvdot", &["Yrdot", "Xrr", "Zrp", "Mvp"]),
+    ("Zqdot", &["Mwdot", "Xqq", "Ypq", "Nwp"]),
+    ("Mwdot", &["Zqdot", "Xqq", "Ypq", "Nwp"]),
+    ("Kpdot", &["Mrp", "Npq"]),
+    ("Mqdot", &["Npq"]),
+    ("Nrdot", &["Mrp"]),
+];
+
 /// What a task needs a vehicle to describe.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Motions {
@@ -117,7 +132,13 @@ fn canonical(description: &Config) -> Result<Config, Fault> {
         let Some(entries) = given.get(section) else { continue };
         let entries = entries.as_object().ok_or_else(|| Fault::new(section, format!("{section} must be a table")))?;
         let known: Vec<_> = known.iter().map(String::as_str).collect();
-        for (name, value) in respelled(entries, &format!("key in [{section}]"), &known)? {
+        let entries = respelled(entries, &format!("key in [{section}]"), &known)?;
+        // A base's entries must not contradict the ones that replace their source.
+        if let Some(Value::Object(inherited)) = whole.get_mut(section) {
+            let outdated = FOLLOWERS.iter().filter(|(source, _)| entries.contains_key(*source));
+            outdated.flat_map(|(_, followers)| *followers).for_each(|follower| _ = inherited.remove(*follower));
+        }
+        for (name, value) in entries {
             let number = value
                 .as_f64()
                 .ok_or_else(|| Fault::new(&name, format!("{name} must be a finite number, with no quotes or unit")))?;
@@ -161,7 +182,7 @@ fn build(description: &Config, motions: Motions) -> Result<Vehicle, Fault> {
             format!("with [coefficients], yc and Jzz take the place of zg and Iyy: remove {name}"),
         ));
     }
-    numbers.set_default("weight", numbers.get("mass") * physical::GRAVITY);
+    numbers.set_default("weight", numbers.get("mass") * crate::GRAVITY);
     numbers.set_default("density", SEA_WATER_DENSITY);
     numbers.set_default("frontal_area", FRAC_PI_4 * numbers.get("diameter").powi(2));
     physical::check(&numbers)?;

@@ -10,13 +10,13 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::GRAVITY;
 use crate::config::{Drawn, Keys, invalid, within};
 use crate::lanes::{
     Lanes, Row, clear_lane, exp, load, rows_in, set_lane, sin_cos, splat, split, split_mut, store, wrap,
 };
 use crate::random::{Clock, EpisodeKey, Stream, uniform};
 
-const GRAVITY: f64 = 9.81;
 const MAX_SPEED: f64 = 10.0;
 const MAX_WAVE_COMPONENTS: usize = 64;
 /// The trapezoid rule follows a wave to 5% with this many.

@@ -54,6 +54,18 @@ fn cross_terms_that_are_left_out_follow_from_the_added_masses() {
 }
 
 #[test]
+fn what_follows_from_a_changed_entry_is_not_inherited_from_the_base() {
+    let changes = json!({"base": "remus100", "body": {"mass": 31}, "derivatives": {"Zwdot": -70, "Zqdot": -2.5}});
+    let mut in_full = resolved("AuvDepth-v0", "vehicle", REMUS);
+    in_full["body"]["mass"] = json!(31);
+    in_full["body"]["weight"] = json!(31.0 * 9.81);
+    for (name, value) in [("Zwdot", -70.0), ("Xwq", -70.0), ("Zqdot", -2.5), ("Mwdot", -2.5), ("Xqq", -2.5)] {
+        in_full["derivatives"][name] = json!(value);
+    }
+    assert_eq!(manoeuvre(json!({"vehicle": changes})), manoeuvre(json!({"vehicle": in_full})));
+}
+
+#[test]
 fn a_vehicle_that_is_not_physical_is_refused_with_its_line() {
     for (text, old, new, cause) in [
         (REMUS, "Zwdot = -35.5", "Zwdot = 35.5", "positive definite"),
@@ -163,7 +175,7 @@ fn sheets_read_the_same_however_they_were_saved() {
     }
     assert_eq!(resolved("AuvSonarSea-v0", "obstacles", HARBOUR)[3]["polygon"][1], json!([62.5, 52.0]));
     assert_eq!(
-        resolved("AuvTerrain-v0", "seabed", "depth  distance\n20   9.5\n30   0\n"),
+        resolved("AuvTerrain-v0", "seabed", "depth (m)  distance [m]\n20   9.5\n30   0\n"),
         json!([[0.0, 30.0], [9.5, 20.0]])
     );
 }
@@ -182,6 +194,7 @@ fn a_wrong_or_ambiguous_sheet_is_refused_with_its_line() {
         ("AuvSonarSea-v0", "obstacles", "x,y,radius,to_x\n30,30,2,50\n", "line 2: a moving obstacle needs"),
         ("AuvSonarSea-v0", "obstacles", "x,y,radius\n# rocks\n#N/A,30,2\n", "line 3: x is \"#N/A\""),
         ("AuvSonarSea-v0", "obstacles", "x,y,radius\n", "has no rows"),
+        ("AuvSonar-v0", "obstacles", "x,y,radius,note\n50,50,5,\"big\n60,20,4,b\n", "line 2: has a cell that runs on"),
         ("AuvSonar-v0", "obstacles", HARBOUR, "line 4: moves"),
         ("AuvNavigate3d-v0", "obstacles", HARBOUR, "line 2: needs a \"depth\""),
     ] {
