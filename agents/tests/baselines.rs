@@ -139,7 +139,8 @@ fn the_linear_model_is_that_of_the_documented_equations() {
         }
         std::array::from_fn(|state| point[state])
     };
-    let oracles: [(_, &dyn Fn([f64; 7]) -> [f64; 6]); 2] = [(["A", "B"], &rates), (["Ad", "Bd"], &after_step)];
+    type Oracle<'a> = &'a dyn Fn([f64; 7]) -> [f64; 6];
+    let oracles: [(_, Oracle); 2] = [(["A", "B"], &rates), (["Ad", "Bd"], &after_step)];
     for ((names, oracle), by) in oracles.into_iter().flat_map(|oracle| (0..7).map(move |by| (oracle, by))) {
         let nudged = |size: f64| oracle(std::array::from_fn(|part| trim[part] + size * f64::from(part == by)));
         for (row, (above, below)) in nudged(1e-6).into_iter().zip(nudged(-1e-6)).enumerate() {
