@@ -69,11 +69,14 @@ impl Subject {
         let evaluator = Evaluator::new(client, &environment)?;
         let (design, id) = (baseline.design(client, evaluator.spec())?, &environment.id);
 
-        let mut gains = match file.or_else(|| Tuned::shipped(baseline.name, id)) {
+        // A config that changes the observations can call for another law than the id's own.
+        let shipped = Tuned::shipped(baseline.name, id).filter(|tuned| design.controller(&tuned.gains).is_ok());
+        let mut gains = match file.or(shipped) {
             Some(tuned) => tuned.gains,
-            None if design.has_gains() => {
-                bail!("{name} has no tuned gains for {id}: make a file of them with `auv-agent tune {name} --env {id}`")
-            }
+            None if design.has_gains() => bail!(
+                "no gains ship for {name} on {id} with these observations: make a file of them with `auv-agent tune \
+                 {name} --env {id} --out FILE.toml` and the same --set options"
+            ),
             None => Config::new(),
         };
         gains.extend(changed_gains.into_iter().map(|set: Setting| (set.key["gains.".len()..].into(), set.value)));

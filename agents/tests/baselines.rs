@@ -58,6 +58,27 @@ fn every_shipped_file_flies_its_task_and_names_the_command_that_made_it() {
 }
 
 #[test]
+fn the_baselines_at_sea_are_no_straw_men() {
+    for (task, largest_error) in [("AuvDepthSea-v0", 0.23), ("AuvTerrain-v0", 0.09)] {
+        let means = eval(&format!("pid --env {task} --episodes 200"));
+        assert!(means["mean_error_m"] < largest_error && means["whole_fin_travel"] < 0.07, "{task}: {means:?}");
+    }
+    for task in ["AuvSonarSea-v0", "AuvSonarSea-v0 --set env.action=continuous", "AuvNavigate3d-v0"] {
+        let means = eval(&format!("vfh --env {task} --episodes 200"));
+        assert!(means["success_rate"] >= 0.97, "{task}: {means:?}");
+    }
+}
+
+#[test]
+fn a_step_response_is_measured_for_each_set_point_and_never_over_a_seabed() {
+    let schedule = eval("pid --episodes 1 --set env.target_schedule=[[0,5],[50,2]]");
+    assert!(schedule["overshoot_m"] < 0.5 && schedule["steady_rms_m"] < 0.05, "{schedule:?}");
+    let at_sea = eval("pid --env AuvDepthSea-v0 --episodes 50");
+    assert!(at_sea["settling_s"] < 10.0 && at_sea["steady_rms_m"] < 0.1, "{at_sea:?}");
+    assert!(!eval("pid --env AuvTerrain-v0 --episodes 1").contains_key("settling_s"));
+}
+
+#[test]
 fn the_known_map_bounds_the_potential_field() {
     let (field, bound) = (eval("potential-field --episodes 100"), eval("shortest-path --episodes 100"));
     assert!(field["success_rate"] >= 0.95 && bound["success_rate"] == 1.0, "{field:?} {bound:?}");
@@ -101,6 +122,12 @@ fn mistakes_are_refused_with_their_cause() {
     assert_refused("tune LQR", "the nearest is \"lqr\"");
     assert_refused("eval pid --env AuvSonar-v0", "pid cannot fly AuvSonar-v0");
     assert_refused("tune potential-field --env AuvDepth-v0", "potential-field cannot fly AuvDepth-v0");
+    assert_refused("eval potential-field --env AuvSonarSea-v0", "Baselines that can: vfh");
+    assert_refused("eval pid --set env.observation=sea", "`auv-agent tune pid --env AuvDepth-v0");
+    assert_refused("eval shortest-path --set env.current_speed=0.2", "\"current_speed\" must be 0");
+    assert_refused("linearize --set env.hydrodynamic_spread=0.1", "at random");
+    assert_refused("linearize --set env.action_delay=1", "with no delay");
+    assert_refused("linearize --set env.net_buoyancy=50", "no level flight");
     assert_refused("tune shortest-path", "no gains to tune");
     assert_refused("tune pid --score fin_travl=-1", "the nearest is \"fin_travel\"");
     assert_refused("eval pid --set gains.pich_p=1", "the nearest is \"pitch_p\"");

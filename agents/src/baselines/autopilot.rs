@@ -13,24 +13,24 @@ const JUMP_M: f64 = 0.3;
 
 gains! {
     depth_filter_s: 0.05..5.0,
-    depth_p: 0.05..2.0,
+    depth_p: 0.1..5.0,
     /// Beyond this error the demand grows as a square root, like a braking distance.
-    depth_knee_m: 0.1..30.0,
+    depth_knee_m: 0.03..30.0,
     depth_i: 0.001..0.5,
-    depth_d: -0.5..1.5,
+    depth_d: -0.5..3.0,
     integral_zone_m: 0.1..3.0,
-    trim_rad: -0.1..0.3,
+    trim_rad: -0.3..0.2,
     /// Feed-forward of the water's own vertical speed, and of its rate.
     water_p: -1.0..2.0,
-    water_d: -1.0..2.0,
+    water_d: -1.0..4.0,
     water_filter_s: 0.05..3.0,
-    climb_limit_rad: 0.2..1.5,
-    dive_limit_rad: 0.2..1.5,
+    climb_limit_rad: 0.4..2.5,
+    dive_limit_rad: 0.4..2.5,
     /// A slow vehicle must dive less steeply, or it stalls.
     dive_limit_per_speed: 0.0..2.0,
     pitch_p: 0.5..15.0,
-    pitch_d: 0.3..15.0,
-    heave_p: -6.0..6.0,
+    pitch_d: 1.0..25.0,
+    heave_p: -12.0..4.0,
     /// The pitch loop's gains go with this power of the slowness.
     speed_power: -1.0..3.0,
     /// Feedback of the fin and of commands that may still be on their way, which predicts across the delay.
@@ -43,7 +43,8 @@ gains! {
 
 #[derive(Clone, Copy)]
 struct Plant {
-    readings: [Reading; 7],
+    error: Reading,
+    readings: [Reading; 6],
     cruise_speed: f64,
     fin_limit: f64,
     dt: f64,
@@ -65,12 +66,10 @@ struct Autopilot {
 
 /// Over a seabed, the gains of the preview follow the autopilot's.
 pub fn design(task: &Task) -> Result<Design> {
-    let mut readings = [task.height_error()?; 7];
-    for (reading, name) in readings[1..].iter_mut().zip(["pitch", "vx", "vy", "pitch_rate", "fin", "climb_rate"]) {
-        *reading = task.reading(name)?;
-    }
+    let (error, readings) =
+        (task.height_error()?, task.readings(["pitch", "vx", "vy", "pitch_rate", "fin", "climb_rate"])?);
     let (cruise_speed, fin_limit) = (task.component("vx")?.scale, task.component("fin")?.high);
-    let plant = Plant { readings, cruise_speed, fin_limit, dt: task.spec.step_seconds };
+    let plant = Plant { error, readings, cruise_speed, fin_limit, dt: task.spec.step_seconds };
     let fan = task.reading("altitude_error").is_ok().then(|| Fan::of(task)).transpose()?;
     let gains = [Gains::ALL, if fan.is_some() { seabed_preview::GAINS } else { &[] }].concat();
     Ok(Design::new(&gains, move |gains| {
@@ -89,8 +88,9 @@ pub fn design(task: &Task) -> Result<Design> {
 
 impl Pilot for Autopilot {
     fn act(&mut self, observation: &[f32], action: &mut [f64]) {
-        let (gains, Plant { readings, cruise_speed, fin_limit, dt }) = (self.gains, self.plant);
-        let [measured_error, pitch, vx, vy, pitch_rate, fin, climb_rate] = readings.map(|at| at.of(observation));
+        let (gains, Plant { readings, cruise_speed, fin_limit, dt, .. }) = (self.gains, self.plant);
+        let measured_error = self.plant.error.of(observation);
+        let [pitch, vx, vy, pitch_rate, fin, climb_rate] = readings.map(|at| at.of(observation));
         let follow = |old: f64, new: f64, seconds: f64| old + (new - old) * dt / (seconds + dt);
 
         let (error, speed) = self.filtered.unwrap_or((measured_error, vx));

@@ -3,6 +3,7 @@
 mod autopilot;
 mod cascade;
 mod gains;
+mod histogram;
 mod linearize;
 mod lqr;
 mod potential_field;
@@ -13,10 +14,12 @@ mod single_loop;
 mod task;
 mod tune;
 mod tuned;
+mod vertical_helm;
+mod vfh;
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use auv_client::v1::{EnvironmentSpec, Scene};
 use auv_client::{Client, Pool};
 use rayon::prelude::*;
@@ -41,6 +44,7 @@ pub const BASELINES: &[Baseline] = &[
     Baseline { name: "lqr", usual_env: "AuvDepth-v0", design: lqr::design },
     Baseline { name: "potential-field", usual_env: "AuvSonar-v0", design: potential_field::design },
     Baseline { name: "shortest-path", usual_env: "AuvSonar-v0", design: shortest_path::design },
+    Baseline { name: "vfh", usual_env: "AuvSonarSea-v0", design: vfh::design },
 ];
 
 impl Baseline {
@@ -51,7 +55,12 @@ impl Baseline {
     }
 
     pub fn design(&self, client: &Client, spec: &EnvironmentSpec) -> Result<Design> {
-        (self.design)(&Task::new(client, spec)).with_context(|| format!("{} cannot fly {}", self.name, spec.id))
+        let task = Task::new(client, spec);
+        (self.design)(&task).map_err(|error| {
+            let able: Vec<_> = BASELINES.iter().filter(|it| (it.design)(&task).is_ok()).map(|it| it.name).collect();
+            let others = if able.is_empty() { "none".into() } else { able.join(", ") };
+            anyhow!("{} cannot fly {}: {error:#}. Baselines that can: {others}", self.name, spec.id)
+        })
     }
 }
 

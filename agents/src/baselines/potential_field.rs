@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::gains::gains;
-use super::task::{Reading, Task, nearest};
+use super::task::{Reading, Task, fan, nearest};
 use super::{Design, Pilot};
 
 gains! {
@@ -44,9 +44,11 @@ struct Sonar {
 }
 
 pub fn design(task: &Task) -> Result<Design> {
+    let (turns, angles) = (task.turns()?, fan(task.key("beams")?, task.key("field_of_view_deg")?));
+    let beam = |(index, angle): (usize, f64)| Ok((task.beam(index)?, angle.sin_cos()));
     let sonar = Arc::new(Sonar {
-        turns: task.turns()?,
-        beams: task.fan()?.into_iter().map(|(reading, angle)| (reading, angle.sin_cos())).collect(),
+        turns,
+        beams: angles.into_iter().enumerate().map(beam).collect::<Result<_>>()?,
         range: task.key("sonar_range")?,
         bearing: task.reading("goal_bearing")?,
     });

@@ -12,8 +12,8 @@ const STRETCH_ENDS: [f64; 4] = [1.0, 2.0, 3.0, 5.0];
 
 gains! {
     preview_s: 0.5..3.0,
-    slope_1: -1.0..2.0,
-    slope_2: -1.0..2.0,
+    slope_1: -1.0..5.0,
+    slope_2: -2.0..3.0,
     slope_3: -1.0..1.5,
     slope_4: -1.0..1.0,
     preview_filter_s: 0.02..2.0,

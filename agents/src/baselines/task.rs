@@ -38,6 +38,15 @@ impl<'a> Task<'a> {
         Ok(Reading { index: self.find(name)?.0, offset: 0.0 })
     }
 
+    pub fn readings<const N: usize>(&self, names: [&str; N]) -> Result<[Reading; N]> {
+        let readings = names.iter().map(|name| self.reading(name)).collect::<Result<Vec<_>>>()?;
+        Ok(std::array::from_fn(|index| readings[index]))
+    }
+
+    pub fn is_discrete(&self) -> bool {
+        matches!(self.spec.action_space, Some(ActionSpace::DiscreteActions(_)))
+    }
+
     pub fn component(&self, name: &str) -> Result<&'a Component> {
         Ok(self.find(name)?.1)
     }
@@ -70,13 +79,12 @@ impl<'a> Task<'a> {
         let turns = turns.context("it avoids obstacles, and needs a task whose actions are turns of the heading")?;
         Ok(turns.into_iter().map(f64::to_radians).collect())
     }
+}
 
-    /// Each beam of a level fan, with its angle to port of the nose.
-    pub fn fan(&self) -> Result<Vec<(Reading, f64)>> {
-        let (beams, field): (usize, f64) = (self.key("beams")?, self.key("field_of_view_deg")?);
-        let angle = |beam: usize| (beam as f64 - (beams - 1) as f64 / 2.0) * field / (beams - 1).max(1) as f64;
-        (0..beams).map(|beam| Ok((self.beam(beam)?, angle(beam).to_radians()))).collect()
-    }
+/// The angles of beams that are spread evenly over a field, in radians from its middle.
+pub fn fan(beams: usize, field_deg: f64) -> Vec<f64> {
+    let angle = |beam: usize| (beam as f64 - (beams - 1) as f64 / 2.0) * field_deg / (beams - 1).max(1) as f64;
+    (0..beams).map(|beam| angle(beam).to_radians()).collect()
 }
 
 /// The index of the choice that is nearest to `wanted`, as a discrete action.

@@ -24,7 +24,9 @@ pub const SHIPPED: &[&str] = shipped![
     "pid-single-AuvDepth-v0",
     "potential-field-AuvSonar-v0",
     "potential-field-AuvSonarSingle-v0",
-    "potential-field-AuvSonarTen-v0"
+    "potential-field-AuvSonarTen-v0",
+    "vfh-AuvNavigate3d-v0",
+    "vfh-AuvSonarSea-v0",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -43,8 +43,10 @@ impl Tune {
     pub fn run(self) -> Result<()> {
         let (baseline, client) = (Baseline::named(&self.baseline)?, self.server.connect()?);
         let choices = Choices { env_id: self.env_id.clone(), settings: self.settings.clone(), last: false };
-        let environment =
+        let mut environment =
             choices.applied_to(Environment { id: baseline.usual_env.into(), ..Environment::default() })?;
+        // The gains must outlive the files that they were tuned with.
+        auv_client::inline_files(&mut environment.config)?;
         let evaluator = Evaluator::new(&client, &environment)?;
         let design = baseline.design(&client, evaluator.spec())?;
         let score = Score::new(&evaluator, self.weights()?, "--score")?;
@@ -73,7 +75,7 @@ impl Tune {
         self.weights.iter().map(weight).collect()
     }
 
-    /// With everything that decides the result, and no address or path.
+    /// With everything that decides the result, and nothing else.
     fn command(&self, env_id: &str) -> Result<String> {
         let Effort { searches, generations, candidates, episodes, seed } = self.effort;
         let mut command = format!("auv-agent tune {} --env {env_id}", self.baseline);

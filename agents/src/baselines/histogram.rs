@@ -1,0 +1,88 @@
+//! Remembers recent echoes by dead reckoning, and says how crowded with them a course is.
+//!
+//! The frame is level and goes with the vehicle: forward, port, up.
+
+use std::collections::VecDeque;
+
+use super::gains::{Gain, gains};
+
+pub type Vector = [f64; 3];
+
+gains! {
+    /// An echo fades away in this time.
+    memory_s: 0.6..8.0,
+    /// The room to keep from an echo, and how that grows with the echo's range, as its beam does.
+    margin_m: 1.0..12.0,
+    margin_per_m: -0.1..0.3,
+    /// Echoes further along a course count for nothing.
+    horizon_m: 8.0..60.0,
+    /// A course is taken up on a circle of this radius, after this much straight flight.
+    turn_radius_m: 0.0..12.0,
+    lead_m: 0.0..4.0,
+}
+pub const GAINS: &[Gain] = Gains::ALL;
+
+#[derive(Clone)]
+struct Echo {
+    place: Vector,
+    age: f64,
+    per_margin_squared: f64,
+}
+
+#[derive(Clone)]
+pub struct Histogram {
+    gains: Gains,
+    /// The oldest first.
+    echoes: VecDeque<Echo>,
+}
+
+impl Histogram {
+    pub fn new(gains: &[f64]) -> Self {
+        Self { gains: Gains::new(gains), echoes: VecDeque::new() }
+    }
+
+    /// The vehicle has moved by `stride` and turned to port by `turn`.
+    pub fn advance(&mut self, stride: Vector, turn: f64, seconds: f64) {
+        let (sin, cos) = turn.sin_cos();
+        for Echo { place, age, .. } in &mut self.echoes {
+            let [ahead, port, up] = [0, 1, 2].map(|axis| place[axis] - stride[axis]);
+            (*place, *age) = ([ahead * cos + port * sin, port * cos - ahead * sin, up], *age + seconds);
+        }
+        while self.echoes.pop_front_if(|echo| echo.age >= self.gains.memory_s).is_some() {}
+    }
+
+    pub fn add(&mut self, direction: Vector, range: f64) {
+        let margin = (self.gains.margin_m + self.gains.margin_per_m * range).max(0.1);
+        let place = direction.map(|part| part * range);
+        self.echoes.push_back(Echo { place, age: 0.0, per_margin_squared: margin.powi(-2) });
+    }
+
+    /// For turning by `turn` from the present course, `now`, to `course`, and going no further than `reach`.
+    pub fn crowding(&self, now: Vector, turn: f64, course: Vector, reach: f64) -> f64 {
+        let gains = self.gains;
+        // The straight part of the path, extended backwards, crosses the present course this far ahead.
+        let corner = gains.lead_m + gains.turn_radius_m * (turn.abs() / 2.0).tan();
+        let (per_horizon, per_memory) = (gains.horizon_m.max(1e-9).recip(), gains.memory_s.max(1e-9).recip());
+        let mut total = 0.0;
+        for Echo { place, age, per_margin_squared } in &self.echoes {
+            let offset = [0, 1, 2].map(|axis| place[axis] - now[axis] * corner);
+            let along = dot(offset, course);
+            let closest = along.max(-corner).min(reach - corner);
+            let miss_squared = dot(offset, offset) + closest * (closest - 2.0 * along);
+            let inside = (1.0 - miss_squared * per_margin_squared).max(0.0);
+            let soon = (1.0 - (closest + corner) * per_horizon).max(0.0);
+            total += (inside * soon).powi(2) * (1.0 - age * per_memory);
+        }
+        total * per_memory
+    }
+}
+
+fn dot(a: Vector, b: Vector) -> f64 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+/// The unit vector at an angle to port and an angle up.
+pub fn direction(port: f64, up: f64) -> Vector {
+    let ((sin, cos), (rise, level)) = (port.sin_cos(), up.sin_cos());
+    [cos * level, sin * level, rise]
+}
