@@ -78,6 +78,10 @@ pub struct DdpgConfig {
     pub target_noise: f64,
     pub target_noise_clip: f64,
     pub actor_period_updates: u64,
+    /// Of the critic.
+    pub loss: Loss,
+    /// After this many steps, learning starts anew on whitened inputs. 0 is never.
+    pub whiten_after_steps: u64,
 }
 
 impl Default for DdpgConfig {
@@ -105,6 +109,8 @@ impl Default for DdpgConfig {
             target_noise: 0.0,
             target_noise_clip: 0.5,
             actor_period_updates: 1,
+            loss: Loss::Squared,
+            whiten_after_steps: 0,
         }
     }
 }

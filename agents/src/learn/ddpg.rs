@@ -10,7 +10,7 @@ use super::noise::{Noise, target_noise};
 use super::problem::from_unit;
 use super::replay::{Replay, RowLayout, Sampler};
 use super::state::{load_count, load_network, load_rng, save_network, save_rng};
-use super::{Actions, DdpgConfig, LearnError, Learner, Policy, Problem, Tensors, Transition, ramp};
+use super::{Actions, DdpgConfig, LearnError, Learner, Loss, Policy, Problem, Tensors, Transition, ramp};
 use crate::nn::{Fused, MlpShape, Network, NetworkState, matrix, values};
 
 /// Small last layers start the actions and the values near zero.
@@ -18,17 +18,17 @@ const LAST_LAYER_BOUND: f32 = 3e-3;
 
 /// The two gradient steps of DDPG.
 pub trait DdpgSteps: Network {
-    /// Descends the mean squared error of this critic, and returns its errors before the step.
-    fn fit_critic(&mut self, inputs: Tensor<2>, targets: Tensor<2>, rate: f32) -> Tensor<2>;
+    /// Descends the mean loss of this critic, and returns its errors before the step.
+    fn fit_critic(&mut self, inputs: Tensor<2>, targets: Tensor<2>, loss: Loss, rate: f32) -> Tensor<2>;
     /// Descends the mean of `penalty |z|^2 - Q(s, tanh z)`, where z is this actor's output, and returns Q.
     fn improve_actor(&mut self, critic: &mut Self, states: Tensor<2>, penalty: f32, rate: f32) -> Tensor<2>;
 }
 
 impl DdpgSteps for Fused {
-    fn fit_critic(&mut self, inputs: Tensor<2>, targets: Tensor<2>, rate: f32) -> Tensor<2> {
+    fn fit_critic(&mut self, inputs: Tensor<2>, targets: Tensor<2>, loss: Loss, rate: f32) -> Tensor<2> {
         let [_, batch] = targets.dims();
         let errors = self.forward(inputs) - targets;
-        self.descend(errors.clone() * (2.0 / batch as f32), rate);
+        self.descend(loss.slopes(errors.clone(), 1.0 / batch as f32), rate);
         errors
     }
 
@@ -146,8 +146,9 @@ impl<N: DdpgSteps> Learner for Ddpg<N> {
         let inputs = batch.observations_and_actions();
         let mut finite = true;
         for critic in &mut self.critics {
-            let errors = critic.fit_critic(inputs.clone(), targets.clone(), (decay * config.critic_rate) as f32);
-            let loss = mean(values(errors).iter().map(|error| error * error));
+            let errors =
+                critic.fit_critic(inputs.clone(), targets.clone(), config.loss, (decay * config.critic_rate) as f32);
+            let loss = mean(values(errors).iter().map(|&error| config.loss.of(error)));
             finite &= loss.is_finite() && critic.is_finite();
             self.metrics.record("critic_loss", loss);
         }

@@ -43,10 +43,7 @@ impl DqnStep for Fused {
         let Regression { states, choices, targets, shares } = regression;
         let q = action_values(self.forward(states), config);
         let errors = (q * choices.clone()).sum_dim(0) - targets;
-        let slopes = match config.loss {
-            Loss::Squared => errors.clone() * 2.0,
-            Loss::Huber => errors.clone().clamp(-1.0, 1.0),
-        } * shares;
+        let slopes = config.loss.slopes(errors.clone(), 1.0) * shares;
         let gradient = if config.dueling {
             let share_of_mean = 1.0 / choices.dims()[0] as f32;
             Tensor::cat(vec![(choices - share_of_mean) * slopes.clone(), slopes], 0)
@@ -59,7 +56,15 @@ impl DqnStep for Fused {
 }
 
 impl Loss {
-    fn of(self, error: f32) -> f32 {
+    /// The loss's derivative by each error, times `weight`.
+    pub(super) fn slopes(self, errors: Tensor<2>, weight: f32) -> Tensor<2> {
+        match self {
+            Self::Squared => errors * (2.0 * weight),
+            Self::Huber => errors.clamp(-1.0, 1.0) * weight,
+        }
+    }
+
+    pub(super) fn of(self, error: f32) -> f32 {
         match self {
             Self::Squared => error * error,
             Self::Huber if error.abs() < 1.0 => 0.5 * error * error,

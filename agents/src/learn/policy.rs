@@ -59,6 +59,10 @@ impl Policy {
         Self::new(inputs.clone(), &layers, actions.clone(), device.clone())
     }
 
+    pub(super) fn rebuilt(self, inputs: Inputs, layers: &[Layer]) -> Self {
+        Self::new(inputs, layers, self.actions, self.device)
+    }
+
     /// Writes an action for each row of raw observations. A row's action does not depend on the other rows.
     pub fn act(&self, observations: &[f32], actions: &mut [f64]) {
         let (inputs, size) = (self.inputs.size, self.actions.size());

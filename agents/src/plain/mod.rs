@@ -23,10 +23,10 @@ pub fn build(
 }
 
 impl DdpgSteps for Plain {
-    fn fit_critic(&mut self, inputs: Tensor<2>, targets: Tensor<2>, rate: f32) -> Tensor<2> {
+    fn fit_critic(&mut self, inputs: Tensor<2>, targets: Tensor<2>, loss: Loss, rate: f32) -> Tensor<2> {
         self.minimise(inputs, rate, |q| {
             let errors = q - targets;
-            (errors.clone().square().mean(), errors)
+            (losses(loss, errors.clone()).mean(), errors)
         })
     }
 
@@ -43,14 +43,17 @@ impl DqnStep for Plain {
         let Regression { states, choices, targets, shares } = regression;
         self.minimise(states, rate, |outputs| {
             let errors = (action_values(outputs, config) * choices).sum_dim(0) - targets;
-            let losses = match config.loss {
-                Loss::Squared => errors.clone().square(),
-                Loss::Huber => {
-                    let size = errors.clone().abs();
-                    (errors.clone().square() * 0.5).mask_where(size.clone().greater_elem(1.0), size - 0.5)
-                }
-            };
-            ((losses * shares).sum(), errors)
+            ((losses(config.loss, errors.clone()) * shares).sum(), errors)
         })
+    }
+}
+
+fn losses(loss: Loss, errors: Tensor<2>) -> Tensor<2> {
+    match loss {
+        Loss::Squared => errors.square(),
+        Loss::Huber => {
+            let size = errors.clone().abs();
+            (errors.square() * 0.5).mask_where(size.clone().greater_elem(1.0), size - 0.5)
+        }
     }
 }

@@ -59,6 +59,7 @@ fn variants() -> Vec<Algorithm> {
     vec![
         Algorithm::Ddpg(DdpgConfig { pre_tanh_penalty: 0.3, ..ddpg() }),
         Algorithm::Ddpg(DdpgConfig { noise: NoiseKind::Gaussian, random_warmup: true, ..falling }),
+        Algorithm::Ddpg(DdpgConfig { loss: Loss::Huber, whiten_after_steps: 100, ..ddpg() }),
         Algorithm::Dqn(dqn()),
         Algorithm::Dqn(DqnConfig { double: true, n_step: 3, replay: ReplayKind::Surprise, loss: Loss::Huber, ..dqn() }),
         Algorithm::Dqn(DqnConfig {

@@ -1,0 +1,216 @@
+//! Learns in two stages, the second on whitened inputs.
+//!
+//! Close tracking keeps the observations in a thin, slanted cloud, across which gradient descent is slow. A short first
+//! stage learns to fly and so finds that cloud. A new learner then sees it stretched to a ball.
+
+use super::problem::Inputs;
+use super::state::load_count;
+use super::tensors::damaged;
+use super::{Layer, LearnError, Learner, Policy, Problem, Tensors, Transition};
+
+/// No direction is stretched by more than the inverse of this.
+const LEAST_SPREAD: f64 = 0.03;
+const MAX_INPUTS: usize = 1024;
+
+pub struct Whitening {
+    stages: [Box<dyn Learner>; 2],
+    inputs: Inputs,
+    num_envs: u64,
+    first_steps: u64,
+    steps: u64,
+    first_updates: u64,
+    /// Sums of the products of every two of `[1, inputs]`, over the last quarter of the first stage.
+    moments: Vec<f64>,
+    /// From the second stage on.
+    map: Option<Layer>,
+}
+
+impl Whitening {
+    pub fn new(
+        problem: &Problem,
+        first_steps: u64,
+        build: impl Fn(&Problem) -> Result<Box<dyn Learner>, LearnError>,
+    ) -> Result<Self, LearnError> {
+        let (size, num_envs) = (problem.observation_size, problem.num_envs as u64);
+        if size > MAX_INPUTS {
+            let message = format!("whiten_after_steps takes up to {MAX_INPUTS} observations, not {size}");
+            return Err(LearnError::Problem(message));
+        }
+        let first = Problem { total_steps: first_steps, ..problem.clone() };
+        let total_steps = problem.total_steps.saturating_sub(first_steps);
+        let second = Problem { total_steps, input_scales: None, ..problem.clone() };
+        Ok(Self {
+            stages: [build(&first)?, build(&second)?],
+            inputs: problem.inputs(),
+            num_envs,
+            first_steps,
+            steps: 0,
+            first_updates: 0,
+            moments: vec![0.0; (size + 1) * (size + 1)],
+            map: None,
+        })
+    }
+
+    fn stage(&self) -> usize {
+        self.map.is_some().into()
+    }
+
+    /// The stages change between rounds, so that a step is remembered by the learner that chose it.
+    fn change_stage_if_due(&mut self) {
+        if self.map.is_none() && self.steps / self.num_envs > (self.first_steps - 1) / self.num_envs {
+            self.map = Some(whitening_map(&self.moments, self.inputs.size));
+        }
+    }
+
+    fn whitened(&self, map: &Layer, observations: &[f32]) -> Vec<f32> {
+        let (mut scaled, mut whitened) = (Vec::with_capacity(map.inputs), Vec::with_capacity(observations.len()));
+        for observation in observations.chunks_exact(map.inputs) {
+            scaled.clear();
+            self.inputs.encode(observation, &mut scaled);
+            let rows = map.weight.chunks_exact(map.inputs).zip(&map.bias).enumerate();
+            whitened.extend(rows.map(|(row, (weights, bias))| bias + dot(&weights[..=row], scaled.iter().copied())));
+        }
+        whitened
+    }
+}
+
+impl Learner for Whitening {
+    fn explore(&mut self, observations: &[f32], actions: &mut [f64]) {
+        match self.map.as_ref().map(|map| self.whitened(map, observations)) {
+            Some(whitened) => self.stages[1].explore(&whitened, actions),
+            None => self.stages[0].explore(observations, actions),
+        }
+    }
+
+    fn remember(&mut self, env: usize, transition: Transition<'_>) {
+        if let Some(map) = &self.map {
+            let [now, next] = [transition.observation, transition.next_observation].map(|raw| self.whitened(map, raw));
+            return self.stages[1]
+                .remember(env, Transition { observation: &now, next_observation: &next, ..transition });
+        }
+        self.stages[0].remember(env, transition);
+        self.steps += 1;
+        if self.steps >= self.first_steps - self.first_steps / 4 {
+            let mut terms = vec![1.0];
+            self.inputs.encode(transition.observation, &mut terms);
+            let products = terms.iter().flat_map(|&a| terms.iter().map(move |&b| f64::from(a) * f64::from(b)));
+            self.moments.iter_mut().zip(products).for_each(|(sum, product)| *sum += product);
+        }
+        self.first_updates = self.stages[0].updates();
+        self.change_stage_if_due();
+    }
+
+    fn update(&mut self) -> Result<(), LearnError> {
+        self.stages[self.stage()].update()
+    }
+
+    fn updates(&self) -> u64 {
+        self.stages[self.stage()].updates() + if self.map.is_some() { self.first_updates } else { 0 }
+    }
+
+    fn take_metrics(&mut self) -> Vec<(&'static str, f64)> {
+        self.stages[self.stage()].take_metrics()
+    }
+
+    /// The map is folded into the first layer, so the policy takes raw observations like any other.
+    fn policy(&self) -> Policy {
+        let policy = self.stages[self.stage()].policy();
+        let Some(map) = &self.map else { return policy };
+        let mut layers = policy.layers();
+        let first = &mut layers[0];
+        for (weights, bias) in first.weight.chunks_exact_mut(map.inputs).zip(&mut first.bias) {
+            *bias += dot(weights, map.bias.iter().copied());
+            let column = |index: usize| dot(weights, map.weight[index..].iter().copied().step_by(map.inputs));
+            let folded: Vec<_> = (0..map.inputs).map(column).collect();
+            weights.copy_from_slice(&folded);
+        }
+        policy.rebuilt(self.inputs.clone(), &layers)
+    }
+
+    fn save(&self) -> Tensors {
+        let mut state = self.stages[self.stage()].save();
+        state.insert("learner.whitening.steps", vec![self.steps]);
+        state.insert("learner.whitening.first_updates", vec![self.first_updates]);
+        state.insert("learner.whitening.moments", self.moments.clone());
+        state
+    }
+
+    fn load(&mut self, state: &Tensors) -> Result<(), LearnError> {
+        self.steps = load_count(state, "learner.whitening.steps")?;
+        self.first_updates = load_count(state, "learner.whitening.first_updates")?;
+        self.moments = state.get_exact("learner.whitening.moments", self.moments.len())?.to_vec();
+        if !self.moments.iter().all(|sum| sum.is_finite()) {
+            return Err(damaged("learner.whitening.moments", "is not finite"));
+        }
+        self.map = None;
+        self.change_stage_if_due();
+        self.stages[self.stage()].load(state)
+    }
+}
+
+/// `x -> L^-1 (x - mean)`, where `L L'` is the covariance. Its weights are lower triangular.
+fn whitening_map(moments: &[f64], size: usize) -> Layer {
+    let average = |a: usize, b: usize| moments[a * (size + 1) + b] / moments[0].max(1.0);
+    let mean = |input: usize| average(0, input + 1);
+    let covariance = |a: usize, b: usize| {
+        average(a + 1, b + 1) - mean(a) * mean(b) + if a == b { LEAST_SPREAD * LEAST_SPREAD } else { 0.0 }
+    };
+    // Each output is its input, less what the earlier outputs explain of it.
+    let mut rows: Vec<Vec<f64>> = Vec::new();
+    for input in 0..size {
+        let (mut row, mut variance) = (vec![0.0; size], covariance(input, input));
+        row[input] = 1.0;
+        for earlier in &rows {
+            let shared: f64 = earlier.iter().enumerate().map(|(other, weight)| weight * covariance(input, other)).sum();
+            row.iter_mut().zip(earlier).for_each(|(own, weight)| *own -= shared * weight);
+            variance -= shared * shared;
+        }
+        rows.push(row.into_iter().map(|weight| weight / variance.sqrt()).collect());
+    }
+    let bias = |row: &Vec<f64>| -row.iter().enumerate().map(|(input, weight)| weight * mean(input)).sum::<f64>() as f32;
+    Layer {
+        inputs: size,
+        outputs: size,
+        weight: rows.iter().flatten().map(|&weight| weight as f32).collect(),
+        bias: rows.iter().map(bias).collect(),
+    }
+}
+
+fn dot(a: &[f32], b: impl Iterator<Item = f32>) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::learn::{Actions, Algorithm, Backend, DdpgConfig, build};
+
+    #[test]
+    fn a_slanted_cloud_becomes_a_ball_and_the_policy_acts_as_the_learner_does() {
+        let cloud: Vec<_> =
+            (0..400).map(|step| step as f32).map(|t| [5.0 + t.sin(), 2.0 * t.sin() + (0.3 * t).cos()]).collect();
+        let actions = Actions::Box { low: vec![-1.0], high: vec![1.0] };
+        let input_scales = Some(vec![1.0, 2.0]);
+        let problem = Problem { observation_size: 2, input_scales, actions, num_envs: 1, total_steps: 800 };
+        let algorithm = Algorithm::Ddpg(DdpgConfig { noise_sigma: 0.0, ..DdpgConfig::default() });
+        let stage = |problem: &Problem| build(&algorithm, problem, 1, Backend::default());
+        let mut learner = Whitening::new(&problem, 400, stage).unwrap();
+        for observation in &cloud {
+            let (action, next_observation, terminated, truncated) = (&[0.0], observation, false, false);
+            learner
+                .remember(0, Transition { observation, action, reward: 0.0, next_observation, terminated, truncated });
+        }
+
+        let ball = learner.whitened(learner.map.as_ref().unwrap(), cloud[300..].as_flattened());
+        let average = |of: fn(&[f32]) -> f32| ball.chunks(2).map(of).sum::<f32>() / 100.0;
+        let found = [average(|x| x[0]), average(|x| x[0] * x[1]), average(|x| x[0] * x[0]), average(|x| x[1] * x[1])];
+        assert!(found.iter().zip([0.0, 0.0, 1.0, 1.0]).all(|(found, ideal)| (found - ideal).abs() < 0.25), "{found:?}");
+
+        for observation in &cloud[..20] {
+            let (mut explored, mut greedy) = ([0.0], [1.0]);
+            learner.explore(observation, &mut explored);
+            learner.policy().act(observation, &mut greedy);
+            assert!((explored[0] - greedy[0]).abs() < 1e-7, "{explored:?} {greedy:?}");
+        }
+    }
+}
