@@ -13,7 +13,17 @@ macro_rules! recipes {
 }
 
 /// Each name with its TOML.
-pub const RECIPES: &[(&str, &str)] = recipes!["depth", "sonar", "depth-sea", "terrain", "sonar-sea", "navigate-3d", "depth-paper", "sonar-single-paper", "sonar-ten-paper"];
+pub const RECIPES: &[(&str, &str)] = recipes![
+    "depth",
+    "sonar",
+    "depth-sea",
+    "terrain",
+    "sonar-sea",
+    "navigate-3d",
+    "depth-paper",
+    "sonar-single-paper",
+    "sonar-ten-paper"
+];
 
 pub struct Recipe {
     pub name: String,
