@@ -96,8 +96,8 @@ pub(crate) fn build_on<N: ddpg::DdpgSteps + dqn::DqnStep>(
     Ok(match algorithm {
         Algorithm::Ddpg(config) if config.whiten_after_steps > 0 => {
             let stage = Algorithm::Ddpg(DdpgConfig { whiten_after_steps: 0, ..config.clone() });
-            let build = |problem: &Problem| build_on::<N>(&stage, problem, seed, backend);
-            Box::new(whitening::Whitening::new(problem, config.whiten_after_steps, build)?)
+            let build = move |problem: &Problem, seed: u64| build_on::<N>(&stage, problem, seed, backend);
+            Box::new(whitening::Whitening::new(problem, config.whiten_after_steps, seed, Box::new(build))?)
         }
         Algorithm::Ddpg(config) => Box::new(ddpg::Ddpg::<N>::new(config, problem, seed, device)?),
         Algorithm::Dqn(config) => Box::new(dqn::Dqn::<N>::new(config, problem, seed, device)?),

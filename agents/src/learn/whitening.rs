@@ -12,8 +12,15 @@ use super::{Layer, LearnError, Learner, Policy, Problem, Tensors, Transition};
 const LEAST_SPREAD: f64 = 0.03;
 const MAX_INPUTS: usize = 1024;
 
+/// Makes one stage's learner from a seed.
+type Build = dyn Fn(&Problem, u64) -> Result<Box<dyn Learner>, LearnError> + Send;
+
 pub struct Whitening {
     stages: [Box<dyn Learner>; 2],
+    /// Until it begins, the second stage is saved as its seed alone.
+    build: Box<Build>,
+    second: Problem,
+    seed: u64,
     inputs: Inputs,
     num_envs: u64,
     first_steps: u64,
@@ -26,11 +33,7 @@ pub struct Whitening {
 }
 
 impl Whitening {
-    pub fn new(
-        problem: &Problem,
-        first_steps: u64,
-        build: impl Fn(&Problem) -> Result<Box<dyn Learner>, LearnError>,
-    ) -> Result<Self, LearnError> {
+    pub fn new(problem: &Problem, first_steps: u64, seed: u64, build: Box<Build>) -> Result<Self, LearnError> {
         let (size, num_envs) = (problem.observation_size, problem.num_envs as u64);
         if size > MAX_INPUTS {
             let message = format!("whiten_after_steps takes up to {MAX_INPUTS} observations, not {size}");
@@ -40,7 +43,10 @@ impl Whitening {
         let total_steps = problem.total_steps.saturating_sub(first_steps);
         let second = Problem { total_steps, input_scales: None, ..problem.clone() };
         Ok(Self {
-            stages: [build(&first)?, build(&second)?],
+            stages: [build(&first, seed)?, build(&second, seed)?],
+            build,
+            second,
+            seed,
             inputs: problem.inputs(),
             num_envs,
             first_steps,
@@ -129,6 +135,7 @@ impl Learner for Whitening {
 
     fn save(&self) -> Tensors {
         let mut state = self.stages[self.stage()].save();
+        state.insert("learner.whitening.seed", vec![self.seed]);
         state.insert("learner.whitening.steps", vec![self.steps]);
         state.insert("learner.whitening.first_updates", vec![self.first_updates]);
         state.insert("learner.whitening.moments", self.moments.clone());
@@ -136,6 +143,8 @@ impl Learner for Whitening {
     }
 
     fn load(&mut self, state: &Tensors) -> Result<(), LearnError> {
+        self.seed = state.scalar("learner.whitening.seed")?;
+        self.stages[1] = (self.build)(&self.second, self.seed)?;
         self.steps = load_count(state, "learner.whitening.steps")?;
         self.first_updates = load_count(state, "learner.whitening.first_updates")?;
         self.moments = state.get_exact("learner.whitening.moments", self.moments.len())?.to_vec();
@@ -193,8 +202,8 @@ mod tests {
         let input_scales = Some(vec![1.0, 2.0]);
         let problem = Problem { observation_size: 2, input_scales, actions, num_envs: 1, total_steps: 800 };
         let algorithm = Algorithm::Ddpg(DdpgConfig { noise_sigma: 0.0, ..DdpgConfig::default() });
-        let stage = |problem: &Problem| build(&algorithm, problem, 1, Backend::default());
-        let mut learner = Whitening::new(&problem, 400, stage).unwrap();
+        let stage = move |problem: &Problem, seed: u64| build(&algorithm, problem, seed, Backend::default());
+        let mut learner = Whitening::new(&problem, 400, 1, Box::new(stage)).unwrap();
         for observation in &cloud {
             let (action, next_observation, terminated, truncated) = (&[0.0], observation, false, false);
             learner
