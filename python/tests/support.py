@@ -91,6 +91,8 @@ def varied(env_id):
     """A config under which seeds matter, and episodes soon end in every way that the task has."""
     if env_id == "AuvDepth-v0":
         return {"max_episode_steps": 17, "start_noise": 1.0, "target_depth": [2.0, 9.0]}
-    if env_id in ("AuvSonarSingle-v0", "AuvSonarTen-v0", "AuvSonar-v0"):
+    if env_id == "AuvSonarSea-v0":
+        return {"max_episode_steps": 17, "step_seconds": 2.0}
+    if env_id.startswith("AuvSonar"):
         return {"max_episode_steps": 17, "speed": 4.0}
     return {"max_episode_steps": 17}
