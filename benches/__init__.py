@@ -1,1 +1,1 @@
-"""Side-by-side benchmarks. Run each as a module, at the root of the repository."""
+"""Benchmarks. `benches/run` is the command for those of docs/speed.md."""

@@ -1,22 +1,21 @@
 """Times rivals in turns, so that a change in the machine's load falls on all of them alike."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-
-@dataclass(frozen=True)
-class Work:
-    """Something to call again and again, and how many units, such as steps, each call does."""
-
-    call: Callable[[], object]
-    units: int = 1
+# Works for about the given seconds, and gives one figure.
+Meter = Callable[[float], float]
+# Sets a meter up, and takes it down afterwards.
+Opener = Callable[[], AbstractContextManager[Meter]]
 
 
 @dataclass(frozen=True)
-class Rates:
-    """Units a second, one figure for each round."""
+class Figures:
+    """One for each round."""
 
     rounds: list[float]
 
@@ -25,20 +24,31 @@ class Rates:
         return statistics.median(self.rounds)
 
     def __str__(self) -> str:
-        return f"{self.median:,.0f}/s ({min(self.rounds):,.0f} to {max(self.rounds):,.0f})"
+        return f"{rounded(self.median)} ({rounded(min(self.rounds))} to {rounded(max(self.rounds))})"
 
 
-def rate(work: Work, seconds: float) -> float:
-    call, calls, began = work.call, 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - began) < seconds:
-        call()
-        calls += 1
-    return calls * work.units / elapsed
+def rounded(value: float) -> str:
+    """To three digits."""
+    if math.isinf(value):
+        return "never"
+    decimals = 2 - math.floor(math.log10(abs(value) or 1))
+    return f"{round(value, decimals):,.{max(decimals, 0)}f}"
 
 
-def alternate(rivals: Mapping[str, Work], rounds: int, seconds: float) -> dict[str, Rates]:
-    """Warms each rival up, then gives each `seconds` in every round."""
-    for work in rivals.values():
-        rate(work, seconds / 4)
-    table = [{name: rate(work, seconds) for name, work in rivals.items()} for _ in range(rounds)]
-    return {name: Rates([row[name] for row in table]) for name in rivals}
+def rate_of(call: Callable[[], object], units: int = 1) -> Meter:
+    """Units a second, where each call does `units` of them."""
+
+    def meter(seconds: float) -> float:
+        calls, began = 0, time.perf_counter()
+        while True:
+            call()
+            calls += 1
+            if (elapsed := time.perf_counter() - began) >= seconds:
+                return calls * units / elapsed
+
+    return meter
+
+
+def alternate(meters: Mapping[str, Meter], rounds: int, seconds: float) -> dict[str, Figures]:
+    table = [{name: meter(seconds) for name, meter in meters.items()} for _ in range(rounds)]
+    return {name: Figures([row[name] for row in table]) for name in meters}

@@ -12,7 +12,7 @@ from dm_env_rpc.v1 import dm_env_adaptor, dm_env_rpc_pb2_grpc, spec_manager
 from dm_env_rpc.v1 import dm_env_rpc_pb2 as messages
 from dm_env_rpc.v1.connection import Connection
 
-from benches.timing import Work
+from benches.timing import Meter, rate_of
 
 # The shapes of AuvDepth-v0, with no flags or infos.
 SPECS = messages.ActionObservationSpecs(
@@ -50,7 +50,7 @@ def serve(ports: "SimpleQueue[int]") -> None:
 
 
 @contextlib.contextmanager
-def single_steps() -> Iterator[Work]:
+def single_steps() -> Iterator[Meter]:
     """Arrays in and arrays out, through the package's `DmEnvAdaptor`, with the server in a process of its own."""
     processes = multiprocessing.get_context("spawn")
     ports = processes.SimpleQueue()
@@ -64,7 +64,7 @@ def single_steps() -> Iterator[Work]:
             # Flat names spare it some work at each step.
             env = dm_env_adaptor.DmEnvAdaptor(connection, specs, nested_tensors=False)
             action = {"action": np.zeros(1, np.float32)}
-            yield Work(lambda: env.step(action))
+            yield rate_of(lambda: env.step(action))
     finally:
         server.kill()
         server.join()

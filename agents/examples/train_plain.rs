@@ -1,0 +1,27 @@
+//! `auv-agent train` with the learner on burn's `Linear`, autodiff and `Adam`: the baseline of `benches/run plain`.
+
+use std::path::PathBuf;
+
+use auv_agent::config::{Recipe, Setting};
+use auv_agent::train::Training;
+use auv_agent::{link, plain};
+use clap::Parser;
+
+#[derive(Parser)]
+struct Arguments {
+    recipe: String,
+    #[arg(long)]
+    server: Option<String>,
+    #[arg(long)]
+    out: PathBuf,
+    #[arg(long = "set")]
+    settings: Vec<Setting>,
+}
+
+fn main() -> anyhow::Result<()> {
+    let Arguments { recipe, server, out, settings } = Arguments::parse();
+    let training = Training { build_learner: plain::build, ..Training::new(link::connect(server.as_deref())?) };
+    let run = training.create(&out, Recipe::load(&recipe, &settings)?.config)?;
+    println!("{}", serde_json::to_string_pretty(&training.complete(&run)?)?);
+    Ok(())
+}

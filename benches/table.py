@@ -1,0 +1,115 @@
+"""The rows of the side-by-side table, in groups that share their rounds."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from benches import long_runs, ours, settling
+from benches.comparison import Comparison, Effort, Target
+from benches.jobs import LARGE_DDPG, PAPER_DDPG, PAPER_TD3, THESIS_DQN, WIDER_TD3, Job
+from benches.peers import dm_env_rpc, envpool, rltools, stable_baselines
+from benches.timing import Opener
+
+SB3 = "Stable-Baselines3"
+
+
+def against(
+    unit: str, peer: str, settings: Mapping[str, Opener], rows: Mapping[str, tuple[Opener, float]]
+) -> Comparison:
+    """Several of ours, each with its target, beside one peer."""
+    targets = [Target(name, peer, ratio) for name, (_, ratio) in rows.items()]
+    return Comparison(unit, {name: opener for name, (opener, _) in rows.items()}, {peer: settings}, targets)
+
+
+def pools(peer_task: str, targets: dict[tuple[str, bool], float]) -> Comparison:
+    rows = {
+        f"1,024 of `{env_id}`, {'over TCP' if tcp else 'in process'}": (
+            partial(ours.vector_steps, env_id, 1024, tcp),
+            ratio,
+        )
+        for (env_id, tcp), ratio in targets.items()
+    }
+    return against("steps/s", f"EnvPool's {peer_task}", envpool.settings(f"{peer_task}-v1"), rows)
+
+
+def paper_pools() -> Comparison:
+    ids = ["AuvDepth-v0", "AuvSonar-v0"]
+    return pools("Pendulum", {(env_id, tcp): 5 if tcp else 10 for tcp in (True, False) for env_id in ids})
+
+
+def sea_pools() -> Comparison:
+    targets = {"AuvDepthSea-v0": 2, "AuvTerrain-v0": 2, "AuvSonarSea-v0": 2, "AuvNavigate3d-v0": 1}
+    return pools("Acrobot", {(env_id, True): ratio for env_id, ratio in targets.items()})
+
+
+def one_from_python() -> Comparison:
+    rows = {
+        f"one `{env_id}` from Python, over TCP": (partial(ours.single_steps, env_id), 12)
+        for env_id in ["AuvDepth-v0", "AuvSonar-v0"]
+    }
+    return against("steps/s", "dm-env-rpc, doing nothing", {"": dm_env_rpc.single_steps}, rows)
+
+
+def one_from_rust() -> Comparison:
+    row = {"one `AuvDepth-v0` from Rust, over TCP": (partial(ours.round_trips, "stream"), 0.9)}
+    return against("steps/s", "an empty tonic stream", {"": partial(ours.round_trips, "empty")}, row)
+
+
+def training(title: str, job: Job, num_envs: int, targets: dict[str, float | None]) -> Comparison:
+    name = f"{title}, {num_envs} environment{'s' * (num_envs > 1)}"
+    settings = {"SBX": stable_baselines.sbx_settings, SB3: stable_baselines.sb3_settings}
+    peers = {peer: settings[peer](job, num_envs) for peer in targets}
+    aims = [Target(name, peer, ratio) for peer, ratio in targets.items()]
+    return Comparison("updates/s", {name: partial(ours.training, job, num_envs)}, peers, aims)
+
+
+def td3(title: str, job: Job) -> Comparison:
+    many, one, peer = f"{title}, 64 environments", f"{title}, 1 environment", "RLtools"
+    meters = {many: partial(ours.training, job, 64), one: partial(ours.training, job, 1)}
+    return Comparison(
+        "updates/s", meters, {peer: rltools.settings(job)}, [Target(many, peer, 1), Target(one, peer, None)]
+    )
+
+
+def plain() -> Comparison:
+    row = {"DDPG, paper's sizes, 64 environments": (partial(ours.training, PAPER_DDPG, 64), 5)}
+    peer = {"": partial(ours.training, PAPER_DDPG, 64, plain=True)}
+    return against("updates/s", "our learner on burn's `Linear` and `Adam`", peer, row)
+
+
+def settle() -> Comparison:
+    name = "training until the depth settles within 12 s"
+    peers = {
+        "SBX": {"DDPG": stable_baselines.SBX["one core"].hosting(settling.sbx_ddpg)},
+        "RLtools": {"TD3": list(rltools.workers().values())[-1].hosting(settling.rltools_td3)},
+    }
+    targets = [Target(name, peer, 3) for peer in peers]
+    return Comparison("s", {name: settling.ours}, peers, targets, whole_runs=True, smaller_is_better=True)
+
+
+def slow_link(effort: Effort) -> bool:
+    name = f"the recipe `depth`, {long_runs.SLOW_LINK_ENVS} environments, 2 ms added to each round trip"
+    row = {name: (partial(long_runs.depth_recipe, 2), 0.8)}
+    comparison = against("updates/s", "itself on loopback", {"": partial(long_runs.depth_recipe, 0)}, row)
+    return replace(comparison, whole_runs=True)(replace(effort, rounds=min(effort.rounds, 3)))
+
+
+def groups() -> dict[str, Callable[[Effort], bool]]:
+    ddpg, dqn = "DDPG, paper's sizes", "DQN, 32x32, batch 32"
+    return {
+        "pools": paper_pools(),
+        "sea": sea_pools(),
+        "python": one_from_python(),
+        "rust": one_from_rust(),
+        "ddpg": training(ddpg, PAPER_DDPG, 64, {"SBX": 3.5, SB3: 60}),
+        "ddpg-one": training(ddpg, PAPER_DDPG, 1, {"SBX": None, SB3: None}),
+        "dqn": training(dqn, THESIS_DQN, 64, {"SBX": 3}),
+        "dqn-one": training(dqn, THESIS_DQN, 1, {"SBX": None}),
+        "td3": td3("TD3, paper's sizes", PAPER_TD3),
+        "td3-wider": td3("TD3, 64x64, batch 100", WIDER_TD3),
+        "ddpg-large": training("DDPG, 256x256, batch 256", LARGE_DDPG, 64, {"SBX": 1.5, SB3: 1.5}),
+        "plain": plain(),
+        "settle": settle(),
+        "slow-link": slow_link,
+        "memory": long_runs.memory,
+    }
