@@ -16,7 +16,7 @@ from benches.ours import recipe_for
 from benches.programs import AGENT, SERVER, served
 from benches.timing import Meter
 
-SLOW_LINK_ENVS = 128
+SLOW_LINK_ENVS = 100
 # Allocators and log buffers may settle by this much.
 FLAT_MIB = 1
 

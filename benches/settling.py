@@ -16,7 +16,7 @@ import numpy as np
 import tomllib
 
 from benches import programs
-from benches.jobs import PAPER_DDPG, PAPER_TD3, REPLAY_CAPACITY
+from benches.jobs import PAPER_DDPG, PAPER_TD3
 from benches.peers import rltools, stable_baselines
 from benches.timing import Meter
 
@@ -26,7 +26,7 @@ EPISODE_STEPS = 1000
 RECIPE = tomllib.loads((programs.RELEASE.parents[1] / "agents/recipes/depth.toml").read_text())
 CHECK_STEPS = RECIPE["validation"]["period_steps"]
 # The learner's defaults, which the recipe leaves alone.
-DDPG = {"actor_rate": 3e-4, "critic_rate": 1e-3, "gamma": 0.98, "noise_sigma": 0.2, "noise_theta": 0.15}
+DDPG = {"actor_rate": 3e-4, "critic_rate": 1e-3}
 DDPG |= RECIPE["ddpg"]
 
 Policy = Callable[[Any], Any]
@@ -106,7 +106,7 @@ def sbx_ddpg(updates_in_call: int = 50) -> Iterator[Meter]:
             Scaled(VecEnv("AuvDepth-v0", num_envs, server="", **RECIPE["training_env"])),
             learning_rate=DDPG["actor_rate"],
             qf_learning_rate=DDPG["critic_rate"],
-            buffer_size=REPLAY_CAPACITY,
+            buffer_size=DDPG["replay_capacity"],
             learning_starts=DDPG["learning_starts"],
             batch_size=PAPER_DDPG.batch_size,
             gamma=DDPG["gamma"],

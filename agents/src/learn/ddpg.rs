@@ -11,7 +11,7 @@ use super::problem::from_unit;
 use super::replay::{Replay, RowLayout, Sampler};
 use super::state::{load_count, load_network, load_rng, save_network, save_rng};
 use super::{Actions, DdpgConfig, LearnError, Learner, Loss, Policy, Problem, Tensors, Transition, ramp};
-use crate::nn::{Fused, MlpShape, Network, NetworkState, matrix, values};
+use crate::nn::{Fused, MlpShape, Network, NetworkState, matrix, second_core, values};
 
 /// Small last layers start the actions and the values near zero.
 const LAST_LAYER_BOUND: f32 = 3e-3;
@@ -95,6 +95,14 @@ impl<N: DdpgSteps> Ddpg<N> {
     }
 }
 
+/// Runs a task of about `size` multiply-adds on each critic. Twins may take a core each.
+fn on_each<N: Send, T: Send>(critics: &mut [N], size: usize, task: impl Fn(&mut N) -> T + Sync) -> Vec<T> {
+    match critics {
+        [first, second] => second_core::join(size, || task(first), || task(second)).into(),
+        _ => critics.iter_mut().map(task).collect(),
+    }
+}
+
 impl<N: DdpgSteps> Learner for Ddpg<N> {
     fn explore(&mut self, observations: &[f32], actions: &mut [f64]) {
         if self.config.random_warmup
@@ -139,33 +147,46 @@ impl<N: DdpgSteps> Learner for Ddpg<N> {
             next_actions = (next_actions + matrix(noise, rows, &self.device)).clamp(-1.0, 1.0);
         }
         let next_inputs = Tensor::cat(vec![next_states, next_actions], 0);
-        let next_values = self.critics.iter_mut().map(|critic| critic.forward_target(next_inputs.clone()));
-        let next_value = next_values.reduce(Tensor::min_pair).expect("there is a critic");
+        let pass = self.critics[0].shape().parameter_count() * config.batch_size;
+        let next_values = on_each(&mut self.critics, pass, |critic| critic.forward_target(next_inputs.clone()));
+        let next_value = next_values.into_iter().reduce(Tensor::min_pair).expect("there is a critic");
         let targets = batch.rewards() + batch.discounts() * next_value;
 
         let inputs = batch.observations_and_actions();
-        let mut finite = true;
-        for critic in &mut self.critics {
+        let is_actors_turn = self.updates.is_multiple_of(config.actor_period_updates);
+        let losses = on_each(&mut self.critics, 3 * pass, |critic| {
             let errors =
                 critic.fit_critic(inputs.clone(), targets.clone(), config.loss, (decay * config.critic_rate) as f32);
-            let loss = mean(values(errors).iter().map(|&error| config.loss.of(error)));
+            if is_actors_turn {
+                critic.update_target(config.tau as f32);
+            }
+            mean(values(errors).iter().map(|&error| config.loss.of(error)))
+        });
+        let mut finite = true;
+        for (critic, loss) in self.critics.iter().zip(losses) {
             finite &= loss.is_finite() && critic.is_finite();
             self.metrics.record("critic_loss", loss);
         }
 
-        if self.updates.is_multiple_of(config.actor_period_updates) {
+        if is_actors_turn {
             let (penalty, rate) = (config.pre_tanh_penalty as f32, (decay * config.actor_rate) as f32);
             let q = self.actor.improve_actor(&mut self.critics[0], batch.observations(), penalty, rate);
             self.metrics.record("mean_q", mean(values(q).into_iter()));
-            for network in self.critics.iter_mut().chain([&mut self.actor]) {
-                network.update_target(config.tau as f32);
-            }
+            self.actor.update_target(config.tau as f32);
         }
         if finite && self.actor.is_finite() { Ok(()) } else { Err(LearnError::Diverged { updates: self.updates }) }
     }
 
     fn updates(&self) -> u64 {
         self.updates
+    }
+
+    fn shareable_work(&self) -> usize {
+        let (batch, actor, critic) = (self.config.batch_size, self.actor.shape(), self.critics[0].shape());
+        let twin = Some(critic.parameter_count() * batch).filter(|&pass| pass >= second_core::LEAST_TASK);
+        let of_critics = twin.filter(|_| self.config.twin_critics).unwrap_or(critic.shareable_work(batch));
+        // Each network makes a target pass, and a gradient step, which costs three.
+        usize::from(self.is_learning()) * 4 * (of_critics + actor.shareable_work(batch))
     }
 
     fn take_metrics(&mut self) -> Vec<(&'static str, f64)> {

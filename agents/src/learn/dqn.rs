@@ -110,6 +110,10 @@ impl<N: DqnStep> Dqn<N> {
             device,
         })
     }
+
+    fn is_learning(&self) -> bool {
+        self.replay.pushed() >= self.config.learning_starts.max(self.config.batch_size as u64)
+    }
 }
 
 impl<N: DqnStep> Learner for Dqn<N> {
@@ -136,11 +140,11 @@ impl<N: DqnStep> Learner for Dqn<N> {
     }
 
     fn update(&mut self) -> Result<(), LearnError> {
-        let config = &self.config;
-        if self.replay.pushed() < config.learning_starts.max(config.batch_size as u64) {
+        if !self.is_learning() {
             return Ok(());
         }
         self.updates += 1;
+        let config = &self.config;
         let progress = self.experience.progress();
         let batch = self.replay.draw(config.batch_size, &mut self.update_rng, &self.device);
 
@@ -178,6 +182,11 @@ impl<N: DqnStep> Learner for Dqn<N> {
 
     fn updates(&self) -> u64 {
         self.updates
+    }
+
+    fn shareable_work(&self) -> usize {
+        // A target pass, and a gradient step, which costs three.
+        usize::from(self.is_learning()) * 4 * self.network.shape().shareable_work(self.config.batch_size)
     }
 
     fn take_metrics(&mut self) -> Vec<(&'static str, f64)> {

@@ -64,6 +64,10 @@ pub trait Learner: Send {
     /// Learns from one batch, or does nothing before learning starts.
     fn update(&mut self) -> Result<(), LearnError>;
     fn updates(&self) -> u64;
+    /// About how many multiply-adds of the next update a second core can take.
+    fn shareable_work(&self) -> usize {
+        0
+    }
     /// Means since the last call. A metric with no sample is left out.
     fn take_metrics(&mut self) -> Vec<(&'static str, f64)>;
     /// The greedy policy as it is now.

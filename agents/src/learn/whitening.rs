@@ -114,6 +114,10 @@ impl Learner for Whitening {
         self.stages[self.stage()].updates() + if self.map.is_some() { self.first_updates } else { 0 }
     }
 
+    fn shareable_work(&self) -> usize {
+        self.stages[self.stage()].shareable_work()
+    }
+
     fn take_metrics(&mut self) -> Vec<(&'static str, f64)> {
         self.stages[self.stage()].take_metrics()
     }

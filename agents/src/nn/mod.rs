@@ -7,6 +7,7 @@ mod kernel;
 mod network;
 mod ops;
 mod passes;
+pub mod second_core;
 mod shape;
 
 pub use backend::{Backend, matrix, values};

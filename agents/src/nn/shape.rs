@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use rand::{Rng, RngExt};
 
+use super::kernel::LARGE_PRODUCT;
+
 /// One dense layer: its weights, row-major `[outputs, inputs]`, and then its biases.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LayerShape {
@@ -45,6 +47,12 @@ impl MlpShape {
 
     pub fn parameter_count(&self) -> usize {
         self.last().biases.end
+    }
+
+    /// The multiply-adds of one pass that a second core can take: half of each large product.
+    pub fn shareable_work(&self, batch: usize) -> usize {
+        self.layers.iter().map(|layer| layer.weights.len() * batch).filter(|&size| size >= LARGE_PRODUCT).sum::<usize>()
+            / 2
     }
 
     fn last(&self) -> &LayerShape {

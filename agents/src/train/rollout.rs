@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::RunConfig;
 use crate::learn::{Learner, Transition};
+use crate::nn::second_core::SecondCore;
 use crate::run::EpisodeRow;
 
 /// How far a run has come.
@@ -31,6 +32,7 @@ impl Counts {
 pub struct Rollout {
     pub pool: Pool,
     pub learner: Box<dyn Learner>,
+    pub second_core: SecondCore,
     pub observations: Vec<f32>,
     pub counts: Counts,
 }
@@ -41,7 +43,7 @@ impl Rollout {
     /// The updates run while the step travels, on the transitions before it. That hides the round trip, and the result
     /// cannot depend on how long it takes.
     pub fn round(&mut self, config: &RunConfig) -> Result<Vec<EpisodeRow>> {
-        let Self { pool, learner, observations, counts } = self;
+        let Self { pool, learner, second_core, observations, counts } = self;
         let (observation_size, action_size) = (pool.spec().observations().len(), pool.spec().action_size());
         // The last round may have more environments than steps left.
         let counted = (pool.num_envs() as u64).min(config.steps - counts.env_steps);
@@ -50,9 +52,9 @@ impl Rollout {
         let mut actions = vec![0.0; pool.num_envs() * action_size];
         learner.explore(observations, &mut actions);
         pool.start_step(actions.clone())?;
-        for _ in updates_by(counts.env_steps)..updates_by(counts.env_steps + counted) {
-            learner.update()?;
-        }
+        let updates = (updates_by(counts.env_steps + counted) - updates_by(counts.env_steps)) as usize;
+        let shareable = updates.saturating_mul(learner.shareable_work());
+        second_core.help(shareable, || (0..updates).try_for_each(|_| learner.update()))?;
         let step = pool.finish_step()?;
 
         let mut ended = Vec::new();

@@ -12,6 +12,7 @@ use super::setup::Setup;
 use super::validation::Validator;
 use super::{Clock, Stopped, Training, finish};
 use crate::evaluate::Evaluator;
+use crate::nn::second_core::SecondCore;
 use crate::run::{EpisodeRow, Logs, Run, StoredPolicy, Summary};
 use crate::seeds::{Purpose, env_seeds};
 
@@ -41,7 +42,8 @@ impl<'a> Trainer<'a> {
         let Setup { learner, mut pool, validator, tester } = Setup::new(training, config)?;
         let seeds = env_seeds(config.seed, Purpose::Training, config.num_envs);
         let observations = pool.reset_with(ResetRequest { seeds, ..ResetRequest::default() })?.observations;
-        let mut rollout = Rollout { pool, learner, observations, counts: Counts::new(config.num_envs) };
+        let counts = Counts::new(config.num_envs);
+        let mut rollout = Rollout { pool, learner, second_core: SecondCore::default(), observations, counts };
 
         let mut ledger = Ledger::default();
         if let Some((stored, build)) = checkpoint::load(run, &mut rollout)? {

@@ -1,6 +1,7 @@
 //! Toy tasks that must be learnt.
 
 use super::*;
+use crate::nn::second_core::SecondCore;
 
 #[test]
 fn ddpg_and_td3_learn_a_best_action_within_asymmetric_bounds() {
@@ -69,6 +70,22 @@ fn one_seed_gives_one_result_and_another_seed_another() {
             learner.policy().to_bytes()
         });
         assert!(first == again && first != other, "{algorithm:?}");
+    }
+}
+
+#[test]
+fn a_second_core_changes_no_bit() {
+    let (wide, batch_size, learning_starts) = (vec![203, 181], 67, 0);
+    let twins = DdpgConfig { actor_hidden: wide.clone(), critic_hidden: wide.clone(), batch_size, ..td3() };
+    let values = DqnConfig { hidden: wide, batch_size, learning_starts, ..dqn() };
+    for algorithm in [Algorithm::Ddpg(twins), Algorithm::Dqn(values)] {
+        let [alone, helped] = [0, usize::MAX].map(|shareable| {
+            let mut learner = learner(&algorithm, 1);
+            SecondCore::default().help(shareable, || drive(learner.as_mut(), &algorithm, 0..40));
+            assert!(learner.shareable_work() > 0);
+            learner.save()
+        });
+        assert!(alone == helped, "{algorithm:?}");
     }
 }
 

@@ -26,7 +26,9 @@ fn values_gradients_adam_and_targets_agree_at_any_size() {
     for (case, &(backend, level)) in (0..160).zip(settings.iter().cycle()) {
         let device = backend.device().unwrap();
         let depth = rng.random_range(0..4);
-        let [inputs, outputs, batch, hidden @ ..] = [(); 6].map(|()| sizes[rng.random_range(0..sizes.len())]);
+        // The first cases are large enough for their products to be cut in two.
+        let extra = if case < 10 { 127 } else { 0 };
+        let [inputs, outputs, batch, hidden @ ..] = [(); 6].map(|()| extra + sizes[rng.random_range(0..sizes.len())]);
         let shape = MlpShape::new(inputs, &hidden[..depth], outputs);
         let name = format!("{backend:?} {level:?} {inputs} {:?} {outputs} batch {batch}", &hidden[..depth]);
         let state = NetworkState::untrained(shape.initial_parameters(None, &mut rng));
