@@ -47,18 +47,21 @@ def over(title: str, unit: str, sizes: list[int], opener: Callable[[int], Any]) 
     return Series(title, unit, {f"{size:,}": partial(opener, size) for size in sizes})
 
 
+def arena_around(side: float) -> dict[str, Any]:
+    return {"arena": [-20, side + 40], "goal": [side + 20] * 2}
+
+
 def grown_arena(obstacles: int) -> dict[str, Any]:
     """AuvSonar-v0 with its usual density of obstacles."""
     side = 80 * math.sqrt(obstacles / 10)
-    area = {"obstacle_area": [10, 10 + side], "arena": [-20, side + 40], "goal": [side + 20] * 2}
-    return {"obstacle_count": obstacles, **area}
+    return {"obstacle_count": obstacles, "obstacle_area": [10, 10 + side], **arena_around(side)}
 
 
 def fixed_map(obstacles: int) -> dict[str, Any]:
     columns = math.ceil(math.sqrt(obstacles))
     pitch = 80 / math.sqrt(10)
     circles = [[15 + pitch * (index % columns), 15 + pitch * (index // columns), 5] for index in range(obstacles)]
-    return {**grown_arena(columns**2), "obstacles": circles}
+    return {**arena_around(pitch * columns), "obstacles": circles}
 
 
 def seabed(points: int) -> dict[str, Any]:
