@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import re
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +12,7 @@ from benches import programs
 from benches.comparison import Effort
 from benches.jobs import PAPER_DDPG, REPLAY_CAPACITY
 from benches.ours import recipe_for
-from benches.programs import AGENT, SERVER, served
+from benches.programs import AGENT, EXAMPLES, SERVER, served
 from benches.timing import Meter
 
 SLOW_LINK_ENVS = 100
@@ -22,14 +21,14 @@ FLAT_MIB = 1
 
 
 @contextlib.contextmanager
-def depth_recipe(added_ms: float) -> Iterator[Meter]:
+def depth_recipe(added_ms: int) -> Iterator[Meter]:
     """Updates a second of the whole recipe, validation included, on seed 1, 2 and so on. Each run must learn."""
     seeds = itertools.count(1)
     with contextlib.ExitStack() as stack:
         address = stack.enter_context(served()).address
         programs.run(SERVER, "check", "--server", address)
         if added_ms:
-            proxy = (sys.executable, "-m", "benches.delay", "--server", address, "--milliseconds", added_ms)
+            proxy = (EXAMPLES / "delay", "--server", address, "--milliseconds", added_ms)
             address = stack.enter_context(served(command=proxy)).address
 
         def meter(_: float) -> float:
