@@ -29,8 +29,8 @@ class Figures:
 
 def rounded(value: float) -> str:
     """To three digits."""
-    if math.isinf(value):
-        return "never"
+    if not math.isfinite(value):
+        return str(value)
     decimals = 2 - math.floor(math.log10(abs(value) or 1))
     return f"{round(value, decimals):,.{max(decimals, 0)}f}"
 

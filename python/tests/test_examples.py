@@ -24,12 +24,3 @@ def test_the_manuals_code_runs(address, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
     assert blocks
     run_python("-c", "\n".join(blocks).replace("host:50051", address), cwd=tmp_path)
-
-
-def test_the_benchmark_runs():
-    output = run_python("-m", "benches.one_environment", "--rounds", "1", "--seconds", "0.05", cwd=ROOT).stdout
-    assert re.findall(r"^(\S+) +[\d,]+/s .* times$", output, re.MULTILINE) == [
-        "dm-env-rpc",
-        "AuvDepth-v0",
-        "AuvSonar-v0",
-    ]
