@@ -81,6 +81,8 @@ def frames_after(steps: int) -> Iterator[Meter]:
         env.reset(seed=0)
         for step in range(steps):
             env.step([math.sin(step / 20)])
+        # The first frame replays the episode.
+        env.render()
         yield rate_of(env.render)
 
 
@@ -190,7 +192,7 @@ def series() -> dict[str, list[Series]]:
         ],
         "frames": [
             over("an `rgb_array` frame, by obstacles", "ms", obstacles, lambda count: frames(**grown_arena(count))),
-            over("an `rgb_array` frame, by steps in its trail", "ms", [1000, 10_000, 100_000], frames_after),
+            over("an `rgb_array` frame, by steps in its trail", "ms", [900, 9000, 90_000], frames_after),
         ],
         "sb3": [over("a step through `sb3.VecEnv`, with infos, by environments", "ns", [64, 640, 6400], sb3_steps)],
         "tls": [over("a step of `AuvDepth-v0` over TLS, by environments", "ns", pool_sizes, secured_steps)],

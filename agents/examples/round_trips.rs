@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use auv_client::{Client, PoolOptions};
 use auv_proto::v1::{MakeRequest, ResetRequest, StepRequest, gym_client::GymClient};
 use clap::{Parser, ValueEnum};
@@ -43,16 +43,19 @@ fn main() -> Result<()> {
         Command::ServeEmpty { listen } => serve_empty(listen),
         Command::Time { kind, address, seconds, clients } => {
             let client = || time(kind, &address, Duration::from_secs_f64(seconds));
-            let total: Result<f64> = std::thread::scope(|scope| {
+            let all: Vec<Laps> = std::thread::scope(|scope| {
                 let threads: Vec<_> = (0..clients).map(|_| scope.spawn(client)).collect();
-                threads.into_iter().map(|thread| thread.join().expect("a client does not panic")).sum()
-            });
-            total.map(|total| println!("{total}"))
+                threads.into_iter().map(|thread| thread.join().expect("a client does not panic")).collect::<Result<_>>()
+            })?;
+            let start = all.iter().map(|laps| laps.start).min().context("there is no client")?;
+            let length = all.iter().map(|laps| laps.end - start).max().unwrap_or_default();
+            println!("{}", all.iter().map(|laps| f64::from(laps.count)).sum::<f64>() / length.as_secs_f64());
+            Ok(())
         }
     }
 }
 
-fn time(kind: Kind, address: &str, length: Duration) -> Result<f64> {
+fn time(kind: Kind, address: &str, length: Duration) -> Result<Laps> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     match kind {
         Kind::Empty => runtime.block_on(empty(address, length)),
@@ -64,12 +67,12 @@ fn time(kind: Kind, address: &str, length: Duration) -> Result<f64> {
             while laps.another() {
                 pool.step([0.1])?;
             }
-            Ok(laps.rate())
+            Ok(laps)
         }
     }
 }
 
-async fn empty(address: &str, length: Duration) -> Result<f64> {
+async fn empty(address: &str, length: Duration) -> Result<Laps> {
     let mut client = tonic::client::Grpc::new(connect(address).await?);
     client.ready().await?;
     let (requests, queue) = tokio::sync::mpsc::unbounded_channel();
@@ -80,10 +83,10 @@ async fn empty(address: &str, length: Duration) -> Result<f64> {
         requests.send(())?;
         anyhow::ensure!(replies.message().await?.is_some(), "the stream ended");
     }
-    Ok(laps.rate())
+    Ok(laps)
 }
 
-async fn unary(address: &str, length: Duration) -> Result<f64> {
+async fn unary(address: &str, length: Duration) -> Result<Laps> {
     let mut gym = GymClient::new(connect(address).await?);
     let pool_id = gym.make(MakeRequest { env_id: ENV_ID.into(), ..MakeRequest::default() }).await?.into_inner().pool_id;
     gym.reset(ResetRequest { pool_id: pool_id.clone(), ..ResetRequest::default() }).await?;
@@ -91,7 +94,7 @@ async fn unary(address: &str, length: Duration) -> Result<f64> {
     while laps.another() {
         gym.step(StepRequest { pool_id: pool_id.clone(), actions: vec![0.1] }).await?;
     }
-    Ok(laps.rate())
+    Ok(laps)
 }
 
 /// Gives a server that has just been started a moment to listen.
@@ -108,23 +111,22 @@ async fn connect(address: &str) -> Result<Channel> {
 
 struct Laps {
     start: Instant,
+    end: Instant,
     length: Duration,
     count: u32,
 }
 
 impl Laps {
     fn new(length: Duration) -> Self {
-        Self { start: Instant::now(), length, count: 0 }
+        let start = Instant::now();
+        Self { start, end: start, length, count: 0 }
     }
 
     fn another(&mut self) -> bool {
-        let is_early = self.start.elapsed() < self.length;
+        self.end = Instant::now();
+        let is_early = self.end - self.start < self.length;
         self.count += u32::from(is_early);
         is_early
-    }
-
-    fn rate(&self) -> f64 {
-        f64::from(self.count) / self.start.elapsed().as_secs_f64()
     }
 }
 
