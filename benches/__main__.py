@@ -26,7 +26,7 @@ def main() -> int:
     if effort.rounds < 1 or not effort.seconds > 0:
         parser.error("--rounds and --seconds must be positive")
     # Every row starts its own server.
-    for variable in ["AUV_SERVER", "AUV_TOKEN", "AUV_CA"]:
+    for variable in ["AUV_SERVER", "AUV_TOKEN", "AUV_TOKEN_FILE", "AUV_CA"]:
         os.environ.pop(variable, None)
 
     holds = True

@@ -38,8 +38,10 @@ class Comparison:
 
     def __call__(self, effort: Effort) -> bool:
         """Tells whether every target holds."""
-        best = {peer: best_setting(peer, settings, effort.seconds / 3) for peer, settings in self.peers.items()}
-        openers = {**self.ours, **{peer: self.peers[peer][setting] for peer, setting in best.items()}}
+        entrants = {peer: finalists(peer, settings, effort.seconds / 4) for peer, settings in self.peers.items()}
+        openers = dict(self.ours)
+        for settings in entrants.values():
+            openers |= settings
         with contextlib.ExitStack() as stack:
             meters = {name: stack.enter_context(opener()) for name, opener in openers.items()}
             if not self.whole_runs:
@@ -47,23 +49,25 @@ class Comparison:
             figures = alternate(meters, effort.rounds, effort.seconds)
         holds = True
         for target in self.targets:
-            ours, peer = figures[target.ours], figures[target.peer]
+            name = max(entrants[target.peer], key=lambda entrant: figures[entrant].median)
+            ours, peer = figures[target.ours], figures[name]
             ratio = peer.median / ours.median if self.smaller_is_better else ours.median / peer.median
             met = target.ratio is None or ratio >= target.ratio
             holds &= met
-            name = f"{target.peer}: {best[target.peer]}" if best[target.peer] else target.peer
             aim = f"{target.ratio or ''}{'' if met else ', missed'}"
             print(f"| {target.ours}, {self.unit} | {ours} | {name} | {peer} | {rounded(ratio)} | {aim} |", flush=True)
         return holds
 
 
-def best_setting(peer: str, settings: Mapping[str, Opener], seconds: float) -> str:
-    """The one with the best of three short rounds, which a passing load cannot spoil."""
-    if len(settings) == 1:
-        return next(iter(settings))
+def finalists(peer: str, settings: Mapping[str, Opener], seconds: float) -> dict[str, Opener]:
+    """The best quarter of a peer's settings, each by the best of two short rounds, which a passing load spoils less."""
+    named = {f"{peer}: {setting}" if setting else peer: opener for setting, opener in settings.items()}
+    if len(named) == 1:
+        return named
     rates = {}
-    for name, opener in settings.items():
+    for name, opener in named.items():
         with opener() as meter:
-            rates[name] = max(meter(seconds) for _ in range(3))
-        print(f"  tried {peer}: {name}: {rounded(rates[name])}", file=sys.stderr)
-    return max(rates, key=rates.__getitem__)
+            rates[name] = max(meter(seconds), meter(seconds))
+        print(f"  tried {name}: {rounded(rates[name])}", file=sys.stderr)
+    best = sorted(rates, key=rates.__getitem__, reverse=True)[: max(len(rates) // 4, 1)]
+    return {name: named[name] for name in best}
