@@ -21,7 +21,10 @@ use crate::dial::dial;
 use crate::error::root_cause;
 use crate::socket::Activity;
 use crate::tls::Tls;
-use crate::{Client, Code, Error, Io, Options, Token};
+use crate::{Client, Code, Error, Io, Options, Token, Vigil};
+
+/// Long enough for a light pool on loopback. A heavier one needs this core for the server's threads.
+static VIGIL: Vigil = Vigil::new(300);
 
 const TICK: Duration = Duration::from_millis(100);
 /// Wide enough that flow control never delays an ordinary reply.
@@ -155,6 +158,9 @@ impl Waiter {
             let cause = format!("no reply for {patience:?}, so it is frozen or the link is down");
             Error::Lost { address: client.name.clone(), cause }
         };
+        // A server in this process shares its cores with the caller.
+        let is_remote = matches!(client.route, Route::Network(_));
+        let future = async { if is_remote { VIGIL.wait(future).await } else { future.await } };
         runtime.block_on(async {
             tokio::select! {
                 biased;

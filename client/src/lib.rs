@@ -23,6 +23,7 @@ mod socket;
 mod stream;
 mod tls;
 mod token;
+mod vigil;
 
 pub use auv_proto::{Config, v1};
 pub use client::{Client, Options};
@@ -32,3 +33,4 @@ pub use pool::{Pool, PoolOptions, Transport};
 pub use socket::Io;
 pub use token::Token;
 pub use tonic::Code;
+pub use vigil::Vigil;

@@ -10,6 +10,9 @@ use auv_client::Io;
 /// Room for a cluster's clients to connect all at once.
 const BACKLOG: i32 = 4096;
 
+/// The name of any caller that does not come over TCP.
+pub(crate) const LOCAL_PEER: &str = "local";
+
 /// A bound socket.
 pub struct Listener {
     socket: Bound,
@@ -95,7 +98,7 @@ impl Accepted {
     pub fn peer(&self) -> String {
         match self {
             Self::Tcp(stream) => stream.peer_addr().map_or_else(|_| "unknown".into(), |peer| peer.to_string()),
-            _ => "local".into(),
+            _ => LOCAL_PEER.into(),
         }
     }
 

@@ -3,14 +3,19 @@
 use std::ops::DerefMut;
 use std::sync::Arc;
 
+use auv_client::Vigil;
 use auv_proto::v1::{self, gym_server::Gym, play_reply::Reply, play_request::Request};
 use tonic::codegen::BoxStream;
 use tonic::{Response, Status, Streaming};
 
 use crate::Session;
+use crate::listener::LOCAL_PEER;
 use crate::pools::Pools;
 use crate::session::{list_environments, play_reply};
 use crate::unary_pools::UnaryPools;
+
+/// Long enough for a client on loopback that does little between its steps.
+static VIGIL: Vigil = Vigil::new(150);
 
 pub struct GymService {
     pub pools: Arc<Pools>,
@@ -105,9 +110,11 @@ impl Gym for GymService {
     async fn play(&self, call: Call<Streaming<v1::PlayRequest>>) -> Answer<Self::PlayStream> {
         // The reply stream owns the session, so the pool ends with it, and a client that stops reading is not served.
         let session = self.session(&call);
+        let is_on_tcp = call.extensions().get().is_some_and(|Peer(peer)| &**peer != LOCAL_PEER);
         let state = (call.into_inner(), session);
-        let replies = futures_util::stream::try_unfold(state, |(mut requests, session)| async move {
-            let Some(request) = requests.message().await? else { return Ok(None) };
+        let replies = futures_util::stream::try_unfold(state, move |(mut requests, session)| async move {
+            let next = if is_on_tcp { VIGIL.wait(requests.message()).await } else { requests.message().await };
+            let Some(request) = next? else { return Ok(None) };
             let (session, reply) = answer(session, request.request).await?;
             Ok(Some((play_reply(reply), (requests, session))))
         });
