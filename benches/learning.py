@@ -23,8 +23,7 @@ TARGETS = {
         "settling_s": (0, 12),
         "steady_rms_m": (0, 0.03),
         "fin_travel": (0, 0.05),
-        # 11 of these 1,000 starts throw the hull out of the water, where it stalls: see docs/training.md.
-        "perturbed": (0.989, 1),
+        "perturbed": (1, 1),
         "targets_2_to_20": (1, 1),
     },
     "sonar": {"success_rate": (0.99, 1), "path_m": (0, 160), "other_maps": (0.99, 1)},

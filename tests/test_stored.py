@@ -1,4 +1,4 @@
-"""Work that earlier releases stored must keep opening. The folders in stored/ are never edited or made anew."""
+"""Work of every stored format must keep opening. The folders in stored/ are never edited or made anew."""
 
 import json
 import shutil
