@@ -106,6 +106,11 @@ fn panel<S: Simd, const TRANSPOSED: bool, const VECTORS: usize>(
         tile::<S, TRANSPOSED, 8, VECTORS>(simd, product, finish, (row, column), out, stride);
         row += 8;
     }
+    // Six rows fill the 16 of AVX2. Eight that are left go as two fours.
+    while !tall && row + 6 <= product.rows && row + 8 != product.rows {
+        tile::<S, TRANSPOSED, 6, VECTORS>(simd, product, finish, (row, column), out, stride);
+        row += 6;
+    }
     while row + 4 <= product.rows {
         tile::<S, TRANSPOSED, 4, VECTORS>(simd, product, finish, (row, column), out, stride);
         row += 4;
@@ -143,8 +148,11 @@ fn tile<S: Simd, const TRANSPOSED: bool, const ROWS: usize, const VECTORS: usize
             left_rows[r] = &left.values[(row + r) * left.stride..][..depth];
         }
     }
+    // Checked here, so that the loop needs no checks.
+    assert!(column < right.stride && VECTORS * lanes <= right.stride - column);
+    let mut right_rows = right.values.chunks_exact(right.stride);
     for k in 0..depth {
-        let right_row = &right.values[k * right.stride + column..][..VECTORS * lanes];
+        let right_row = &right_rows.next().expect("the right factor has whole rows")[column..][..VECTORS * lanes];
         let mut vectors = [zero; VECTORS];
         for v in 0..VECTORS {
             vectors[v] = S::f32s::from_slice(simd, &right_row[v * lanes..][..lanes]);
