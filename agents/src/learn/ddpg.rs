@@ -19,16 +19,16 @@ const LAST_LAYER_BOUND: f32 = 3e-3;
 /// The two gradient steps of DDPG.
 pub trait DdpgSteps: Network {
     /// Descends the mean loss of this critic, and returns its errors before the step.
-    fn fit_critic(&mut self, inputs: Tensor<2>, targets: Tensor<2>, loss: Loss, rate: f32) -> Tensor<2>;
+    fn fit_critic(&mut self, inputs: Tensor<2>, targets: &[f32], loss: Loss, rate: f32) -> Vec<f32>;
     /// Descends the mean of `penalty |z|^2 - Q(s, tanh z)`, where z is this actor's output, and returns Q.
     fn improve_actor(&mut self, critic: &mut Self, states: Tensor<2>, penalty: f32, rate: f32) -> Tensor<2>;
 }
 
 impl DdpgSteps for Fused {
-    fn fit_critic(&mut self, inputs: Tensor<2>, targets: Tensor<2>, loss: Loss, rate: f32) -> Tensor<2> {
-        let [_, batch] = targets.dims();
-        let errors = self.forward(inputs) - targets;
-        self.descend(loss.slopes(errors.clone(), 1.0 / batch as f32), rate);
+    fn fit_critic(&mut self, inputs: Tensor<2>, targets: &[f32], loss: Loss, rate: f32) -> Vec<f32> {
+        let (device, share) = (inputs.device(), 1.0 / targets.len() as f32);
+        let errors: Vec<f32> = values(self.forward(inputs)).iter().zip(targets).map(|(q, target)| q - target).collect();
+        self.descend(matrix(errors.iter().map(|&error| loss.slope(error) * share).collect(), 1, &device), rate);
         errors
     }
 
@@ -38,8 +38,12 @@ impl DdpgSteps for Fused {
         let actions = Self::tanh(z.clone());
         let q = critic.forward(Tensor::cat(vec![states, actions.clone()], 0));
         let action_gradient = critic.input_gradient(q.full_like(-1.0 / batch as f32), state_size);
-        let tanh_slope = -(actions.clone() * actions) + 1.0;
-        self.descend(action_gradient * tanh_slope + z * (2.0 * penalty / batch as f32), rate);
+        let ([action_size, _], device, pull) = (z.dims(), z.device(), 2.0 * penalty / batch as f32);
+        let mut gradient = values(action_gradient);
+        for ((gradient, action), z) in gradient.iter_mut().zip(values(actions)).zip(values(z)) {
+            *gradient = *gradient * (1.0 - action * action) + pull * z;
+        }
+        self.descend(matrix(gradient, action_size, &device), rate);
         q
     }
 }
@@ -150,17 +154,16 @@ impl<N: DdpgSteps> Learner for Ddpg<N> {
         let pass = self.critics[0].shape().parameter_count() * config.batch_size;
         let next_values = on_each(&mut self.critics, pass, |critic| critic.forward_target(next_inputs.clone()));
         let next_value = next_values.into_iter().reduce(Tensor::min_pair).expect("there is a critic");
-        let targets = batch.rewards() + batch.discounts() * next_value;
+        let targets = batch.targets(values(next_value));
 
         let inputs = batch.observations_and_actions();
         let is_actors_turn = self.updates.is_multiple_of(config.actor_period_updates);
         let losses = on_each(&mut self.critics, 3 * pass, |critic| {
-            let errors =
-                critic.fit_critic(inputs.clone(), targets.clone(), config.loss, (decay * config.critic_rate) as f32);
+            let errors = critic.fit_critic(inputs.clone(), &targets, config.loss, (decay * config.critic_rate) as f32);
             if is_actors_turn {
                 critic.update_target(config.tau as f32);
             }
-            mean(values(errors).iter().map(|&error| config.loss.of(error)))
+            mean(errors.iter().map(|&error| config.loss.of(error)))
         });
         let mut finite = true;
         for (critic, loss) in self.critics.iter().zip(losses) {

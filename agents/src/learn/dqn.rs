@@ -12,19 +12,18 @@ use super::{Actions, DqnConfig, LearnError, Learner, Loss, Policy, Problem, Tens
 use crate::nn::{Fused, MlpShape, Network, NetworkState, matrix, values};
 
 /// What one gradient step fits.
-pub struct Regression {
+pub struct Regression<'a> {
     pub states: Tensor<2>,
-    /// The actions taken, one-hot.
-    pub choices: Tensor<2>,
-    pub targets: Tensor<2>,
+    pub actions: &'a [usize],
+    pub targets: &'a [f32],
     /// The weight of each row's loss in the sum.
-    pub shares: Tensor<2>,
+    pub shares: &'a [f32],
 }
 
 /// The gradient step of DQN.
 pub trait DqnStep: Network {
     /// Descends the loss, and returns the unweighted TD errors before the step.
-    fn fit_values(&mut self, regression: Regression, config: &DqnConfig, rate: f32) -> Tensor<2>;
+    fn fit_values(&mut self, regression: Regression, config: &DqnConfig, rate: f32) -> Vec<f32>;
 }
 
 /// Q for each action. A dueling network's outputs are the advantages and then the state's value.
@@ -38,29 +37,46 @@ pub fn action_values(outputs: Tensor<2>, config: &DqnConfig) -> Tensor<2> {
     advantages + offset
 }
 
+/// For each of the `batch` columns of `values`, the one in the row that is best by `judge`.
+fn at_best(values: &[f32], judge: &[f32], batch: usize) -> Vec<f32> {
+    let (mut chosen, mut best) = (values[..batch].to_vec(), judge[..batch].to_vec());
+    for (values, judge) in values.chunks_exact(batch).zip(judge.chunks_exact(batch)).skip(1) {
+        for (((chosen, best), &value), &score) in chosen.iter_mut().zip(&mut best).zip(values).zip(judge) {
+            (*chosen, *best) = if score > *best { (value, score) } else { (*chosen, *best) };
+        }
+    }
+    chosen
+}
+
 impl DqnStep for Fused {
-    fn fit_values(&mut self, regression: Regression, config: &DqnConfig, rate: f32) -> Tensor<2> {
-        let Regression { states, choices, targets, shares } = regression;
-        let q = action_values(self.forward(states), config);
-        let errors = (q * choices.clone()).sum_dim(0) - targets;
-        let slopes = config.loss.slopes(errors.clone(), 1.0) * shares;
-        let gradient = if config.dueling {
-            let share_of_mean = 1.0 / choices.dims()[0] as f32;
-            Tensor::cat(vec![(choices - share_of_mean) * slopes.clone(), slopes], 0)
-        } else {
-            choices * slopes
-        };
-        self.descend(gradient, rate);
+    fn fit_values(&mut self, regression: Regression, config: &DqnConfig, rate: f32) -> Vec<f32> {
+        let Regression { states, actions, targets, shares } = regression;
+        let (device, batch, outputs) = (states.device(), actions.len(), self.shape().outputs());
+        let q = values(action_values(self.forward(states), config));
+        let taken = |row: usize| actions[row] * batch + row;
+        let errors: Vec<f32> = (0..batch).map(|row| q[taken(row)] - targets[row]).collect();
+        let slopes = errors.iter().zip(shares).map(|(&error, share)| config.loss.slope(error) * share);
+
+        let mut gradient = vec![0.0; outputs * batch];
+        // In a dueling head each advantage also counts against Q, through their mean.
+        let share_of_mean = if config.dueling { 1.0 / (outputs - 1) as f32 } else { 0.0 };
+        for (row, slope) in slopes.enumerate() {
+            if config.dueling {
+                gradient[row..].iter_mut().step_by(batch).for_each(|gradient| *gradient = -share_of_mean * slope);
+                gradient[q.len() + row] = slope;
+            }
+            gradient[taken(row)] = (1.0 - share_of_mean) * slope;
+        }
+        self.descend(matrix(gradient, outputs, &device), rate);
         errors
     }
 }
 
 impl Loss {
-    /// The loss's derivative by each error, times `weight`.
-    pub(super) fn slopes(self, errors: Tensor<2>, weight: f32) -> Tensor<2> {
+    pub(super) fn slope(self, error: f32) -> f32 {
         match self {
-            Self::Squared => errors * (2.0 * weight),
-            Self::Huber => errors.clamp(-1.0, 1.0) * weight,
+            Self::Squared => 2.0 * error,
+            Self::Huber => error.clamp(-1.0, 1.0),
         }
     }
 
@@ -150,22 +166,18 @@ impl<N: DqnStep> Learner for Dqn<N> {
 
         // y = r + gamma^n Q'(s', a'), where a' is the best action by Q', or with Double DQN by Q.
         let next_states = batch.next_observations();
-        let next_q = action_values(self.network.forward_target(next_states.clone()), config);
-        let next_value = if config.double {
-            next_q.gather(0, action_values(self.network.forward(next_states), config).argmax(0))
-        } else {
-            next_q.max_dim(0)
-        };
-        let targets = batch.rewards() + batch.discounts() * next_value;
+        let next_q = values(action_values(self.network.forward_target(next_states.clone()), config));
+        let online_q = config.double.then(|| values(action_values(self.network.forward(next_states), config)));
+        let targets = batch.targets(at_best(&next_q, online_q.as_ref().unwrap_or(&next_q), config.batch_size));
 
         let regression = Regression {
             states: batch.observations(),
-            choices: batch.choices(self.action_count),
-            targets: targets.clone(),
-            shares: matrix(batch.shares(ramp(config.priority_beta, 1.0, progress) as f32), 1, &self.device),
+            actions: &batch.discrete_actions(self.action_count),
+            targets: &targets,
+            shares: &batch.shares(ramp(config.priority_beta, 1.0, progress) as f32),
         };
         let rate = config.rate * ramp(1.0, config.final_rate_fraction, progress);
-        let errors = values(self.network.fit_values(regression, config, rate as f32));
+        let errors = self.network.fit_values(regression, config, rate as f32);
         let loss = mean(errors.iter().map(|&error| config.loss.of(error)));
         if !(loss.is_finite() && self.network.is_finite()) {
             return Err(LearnError::Diverged { updates: self.updates });
@@ -176,7 +188,7 @@ impl<N: DqnStep> Learner for Dqn<N> {
         }
 
         self.metrics.record("loss", loss);
-        self.metrics.record("mean_q", mean(values(targets).iter().zip(&errors).map(|(target, error)| target + error)));
+        self.metrics.record("mean_q", mean(targets.iter().zip(&errors).map(|(target, error)| target + error)));
         Ok(())
     }
 

@@ -205,23 +205,16 @@ impl Batch<'_> {
         self.columns(0..self.replay.layout.reward())
     }
 
-    /// Discrete actions, one-hot.
-    pub fn choices(&self, count: usize) -> Tensor<2> {
-        let size = self.replay.drawn.len();
-        let mut choices = vec![0.0; count * size];
-        for (index, action) in self.column(self.replay.layout.observation_size).enumerate() {
-            choices[(action as usize).min(count - 1) * size + index] = 1.0;
-        }
-        matrix(choices, count, self.device)
+    pub fn discrete_actions(&self, count: usize) -> Vec<usize> {
+        self.column(self.replay.layout.observation_size).map(|action| (action as usize).min(count - 1)).collect()
     }
 
-    pub fn rewards(&self) -> Tensor<2> {
-        self.columns(self.replay.layout.reward()..self.replay.layout.discount())
-    }
-
-    /// Gamma to the number of steps in the row, or 0 after termination.
-    pub fn discounts(&self) -> Tensor<2> {
-        self.columns(self.replay.layout.discount()..self.replay.layout.next_observation())
+    /// Each row's reward, plus its discount of the next value: gamma to the row's steps, or 0 after termination.
+    pub fn targets(&self, mut next_values: Vec<f32>) -> Vec<f32> {
+        let layout = self.replay.layout;
+        let rows = self.column(layout.reward()).zip(self.column(layout.discount()));
+        next_values.iter_mut().zip(rows).for_each(|(value, (reward, discount))| *value = reward + discount * *value);
+        next_values
     }
 
     pub fn next_observations(&self) -> Tensor<2> {
