@@ -11,7 +11,7 @@ use crate::evaluate::{Controller, Evaluator};
 use crate::link::{Environment, check_same_spaces};
 use crate::run::{Run, StoredPolicy};
 
-const USUAL_EPISODES: usize = 1000;
+pub const USUAL_EPISODES: usize = 1000;
 
 pub struct Subject {
     pub name: String,

@@ -69,7 +69,8 @@ impl Client {
 
     /// For the server in `AUV_SERVER`, or else at the default address.
     pub fn from_env() -> Result<Self, Error> {
-        Self::new(&std::env::var("AUV_SERVER").unwrap_or_else(|_| auv_proto::DEFAULT_ADDRESS.into()))
+        let address = std::env::var("AUV_SERVER").ok().filter(|address| !address.is_empty());
+        Self::new(address.as_deref().unwrap_or(auv_proto::DEFAULT_ADDRESS))
     }
 
     /// Talks gRPC over byte streams that `open` supplies. Errors call the server `name`. No token is sent.

@@ -78,6 +78,13 @@ pub(crate) fn interval_within(key: &str, [low, high]: [f64; 2], range: RangeIncl
     Ok(())
 }
 
+pub(crate) fn in_arena(key: &str, point: [f64; 2], arena: [f64; 2]) -> Result<(), Error> {
+    if point.iter().all(|coordinate| (arena[0]..=arena[1]).contains(coordinate)) {
+        return Ok(());
+    }
+    Err(invalid(key, format!("{point:?} is outside the \"arena\", {arena:?}")))
+}
+
 pub(crate) fn within_count(key: &str, count: usize, range: RangeInclusive<usize>) -> Result<(), Error> {
     if range.contains(&count) {
         return Ok(());

@@ -6,13 +6,10 @@ use super::eval::TestEpisodes;
 use super::{ServerChoice, command_line, print};
 use crate::compare::{Comparison, open_together, report};
 use crate::run::write_output;
-use crate::subject::Choices;
-
-/// Not the runs' own `test_episodes`, which is 1 for a fixed map and would be too few once `--env` changes that.
-const EPISODES: usize = 1000;
+use crate::subject::{Choices, USUAL_EPISODES};
 
 #[derive(clap::Args)]
-#[command(mut_arg("episodes", |arg| arg.help(format!("How many episodes [default: {EPISODES}]"))))]
+#[command(mut_arg("episodes", |arg| arg.help(format!("How many episodes [default: {USUAL_EPISODES}]"))))]
 pub struct Compare {
     /// Runs' folders and baselines' names. The first is the reference for the others
     #[arg(value_name = "DIR|BASELINE", required = true)]
@@ -34,7 +31,8 @@ pub struct Compare {
 impl Compare {
     pub fn run(self) -> Result<()> {
         let mut subjects = open_together(&self.server.connect()?, &self.subjects, &self.choices)?;
-        let seeds = self.episodes.seeds(EPISODES);
+        // Not the runs' own `test_episodes`, which is 1 for a fixed map and would be too few once `--env` changes that.
+        let seeds = self.episodes.seeds(USUAL_EPISODES);
         let comparison = Comparison::measure(&mut subjects, &seeds)?;
         print(&if self.json { serde_json::to_string_pretty(&comparison)? + "\n" } else { comparison.text() })?;
         let Some(path) = &self.report else { return Ok(()) };

@@ -9,7 +9,7 @@ use crate::config::{RECIPES, Recipe, Setting};
 use crate::learn::{Backend, LearnError};
 use crate::run::{Run, Summary};
 use crate::table::{number, render};
-use crate::train::Training;
+use crate::train::{PATIENCE_SECONDS, Training};
 
 #[derive(clap::Args)]
 pub struct Train {
@@ -36,7 +36,7 @@ pub struct Train {
     #[arg(long = "set", value_name = "KEY=VALUE")]
     settings: Vec<Setting>,
     /// How long to wait for a server that was lost
-    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    #[arg(long, value_name = "SECONDS", default_value_t = PATIENCE_SECONDS)]
     wait_for_server: u32,
 }
 

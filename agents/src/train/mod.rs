@@ -23,6 +23,7 @@ use progress::Progress;
 use setup::Setup;
 use trainer::Trainer;
 
+pub const PATIENCE_SECONDS: u32 = 120;
 const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(200);
 
 pub type BuildLearner = fn(&Algorithm, &Problem, u64, Backend) -> Result<Box<dyn Learner>, LearnError>;
@@ -46,7 +47,7 @@ pub struct Training {
 
 impl Training {
     pub fn new(client: Client) -> Self {
-        let patience = Duration::from_secs(120);
+        let patience = Duration::from_secs(PATIENCE_SECONDS.into());
         Self { client, stop: Arc::default(), patience, show_progress: false, build_learner: learn::build }
     }
 

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::config::{interval_within, invalid, within, within_count};
+use crate::config::{in_arena, interval_within, invalid, within, within_count};
 use crate::files::obstacles::MAX_OBSTACLES;
 use crate::tasks::{MAX_BEAMS, REWARD_WEIGHTS};
 use crate::world::EXTENT;
@@ -99,11 +99,8 @@ impl AvoidanceConfig {
         self.turns_deg.iter().try_for_each(|&turn| within("turns_deg", turn, -180.0..=180.0))?;
         within("start_heading_deg", self.start_heading_deg, -360.0..=360.0)?;
         interval_within("arena", self.arena, -EXTENT..=EXTENT)?;
-        for (key, point) in [("start", self.start), ("goal", self.goal)] {
-            if !point.iter().all(|coordinate| (self.arena[0]..=self.arena[1]).contains(coordinate)) {
-                return Err(invalid(key, format!("{point:?} is outside the \"arena\", {:?}", self.arena)));
-            }
-        }
+        in_arena("start", self.start, self.arena)?;
+        in_arena("goal", self.goal, self.arena)?;
         within("beams", self.beams, 1..=MAX_BEAMS)?;
         within("field_of_view_deg", self.field_of_view_deg, 0.0..=360.0)?;
         within("sonar_resolution", self.sonar_resolution, 1e-6..=self.sonar_range)?;

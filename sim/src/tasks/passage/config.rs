@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::config::{Drawn, interval_within, invalid, within, within_count};
+use crate::config::{Drawn, in_arena, interval_within, invalid, within, within_count};
 use crate::tasks::{MAX_BEAMS, REWARD_WEIGHTS};
 use crate::world::EXTENT;
 
@@ -91,17 +91,10 @@ impl PassageConfig {
         self.start_heading_deg.check("start_heading_deg", -360.0..=360.0)?;
         interval_within("arena", self.arena, -EXTENT..=EXTENT)?;
         interval_within("obstacle_area", self.obstacle_area, -EXTENT..=EXTENT)?;
-        self.check_in_arena("start", self.start)?;
+        in_arena("start", self.start, self.arena)?;
         within("beams", self.beams, 1..=MAX_BEAMS)?;
         within("field_of_view_deg", self.field_of_view_deg, 0.0..=360.0)?;
         within("beam_width_deg", self.beam_width_deg, 0.0..=120.0)
-    }
-
-    pub fn check_in_arena(&self, key: &str, point: [f64; 2]) -> Result<(), Error> {
-        if point.iter().all(|coordinate| (self.arena[0]..=self.arena[1]).contains(coordinate)) {
-            return Ok(());
-        }
-        Err(invalid(key, format!("{point:?} is outside the \"arena\", {:?}", self.arena)))
     }
 }
 
@@ -128,7 +121,7 @@ impl Default for LevelConfig {
 
 impl LevelConfig {
     pub fn check(&self, passage: &PassageConfig) -> Result<(), Error> {
-        passage.check_in_arena("goal", self.goal)?;
+        in_arena("goal", self.goal, passage.arena)?;
         within_count("rudder_levels", self.rudder_levels.len(), 1..=MAX_RUDDER_LEVELS)?;
         self.rudder_levels.iter().try_for_each(|&level| within("rudder_levels", level, -1.0..=1.0))
     }

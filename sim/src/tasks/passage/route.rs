@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::config::{PassageConfig, SpatialConfig};
 use crate::Error;
-use crate::config::{Drawn, Keys, interval_within, invalid, within, within_count};
+use crate::config::{Drawn, Keys, in_arena, interval_within, invalid, within, within_count};
 use crate::random::{Rng, uniform};
 use crate::world::EXTENT;
 
@@ -51,7 +51,7 @@ impl Route {
         within_count("waypoints", waypoints.len(), 1..=MAX_WAYPOINTS)?;
         for (index, &[x, y, depth]) in waypoints.iter().enumerate() {
             let key = format!("waypoints[{index}]");
-            passage.check_in_arena(&key, [x, y])?;
+            in_arena(&key, [x, y], passage.arena)?;
             if !(0.0..=spatial.floor_depth).contains(&depth) {
                 return Err(invalid(key, format!("a depth of {depth} is not between the surface and \"floor_depth\"")));
             }
