@@ -27,11 +27,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let builder = tonic_prost_build::configure().boxed(".auv.v1.PlayReply.reply.make");
     let builder = builder.boxed(".auv.v1.PlayReply.reply.render_state");
     let builder = builder.codec_path("crate::limits::Codec");
+    let mut messages = tonic_prost_build::Config::new();
+    messages.prost_path("crate::packed");
     SCENE_TYPES
         .iter()
         .fold(builder, |builder, name| {
             builder.message_attribute(format!(".auv.v1.{name}"), "#[derive(serde::Serialize)]")
         })
-        .compile_fds(compiler.file_descriptor_set())?;
+        .compile_fds_with_config(compiler.file_descriptor_set(), messages)?;
     Ok(())
 }

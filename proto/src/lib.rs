@@ -2,6 +2,7 @@
 
 mod config;
 mod limits;
+mod packed;
 mod spec;
 
 pub use config::{Config, config_from_struct, config_to_struct};
