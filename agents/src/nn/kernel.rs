@@ -5,12 +5,8 @@
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
-use super::second_core;
-
 /// The lanes of the widest vector. Rows are padded to a multiple of it.
 pub const PAD: usize = 16;
-/// A product of this many multiply-adds is cut in two, which repays moving half of it to another core's cache.
-pub const LARGE_PRODUCT: usize = 2_000_000;
 
 /// A row-major matrix whose rows start `stride` apart.
 #[derive(Clone, Copy)]
@@ -40,17 +36,6 @@ pub enum Finish<'a> {
     ReluGradient(&'a [f32]),
 }
 
-impl Finish<'_> {
-    fn below(self, rows: usize, stride: usize) -> Self {
-        match self {
-            Self::Nothing => self,
-            Self::Bias(biases) => Self::Bias(&biases[rows..]),
-            Self::BiasRelu(biases) => Self::BiasRelu(&biases[rows..]),
-            Self::ReluGradient(activations) => Self::ReluGradient(&activations[rows * stride..]),
-        }
-    }
-}
-
 /// Writes the product to `out`. With `TRANSPOSED`, the left factor is stored as `[depth, rows]`.
 pub fn multiply<const TRANSPOSED: bool>(
     level: Level,
@@ -59,21 +44,7 @@ pub fn multiply<const TRANSPOSED: bool>(
     out: &mut [f32],
     stride: usize,
 ) {
-    let run = |product, finish, out: &mut [f32]| {
-        dispatch!(level, simd => panels::<_, TRANSPOSED>(simd, product, finish, out, stride));
-    };
-    let (size, half) = (product.rows * product.depth * product.columns, product.rows / 16 * 8);
-    if size < LARGE_PRODUCT || half == 0 {
-        return run(product, finish, out);
-    }
-    let skipped = if TRANSPOSED { half } else { half * product.left.stride };
-    let left = Rows { values: &product.left.values[skipped..], ..product.left };
-    let (upper, lower) = out.split_at_mut(half * stride);
-    second_core::join(
-        size / 2,
-        || run(Product { rows: half, ..product }, finish, upper),
-        || run(Product { left, rows: product.rows - half, ..product }, finish.below(half, stride), lower),
-    );
+    dispatch!(level, simd => panels::<_, TRANSPOSED>(simd, product, finish, out, stride));
 }
 
 #[inline(always)]

@@ -9,8 +9,9 @@ mod ops;
 mod passes;
 pub mod second_core;
 mod shape;
+mod tape;
 
 pub use backend::{Backend, matrix, values};
 pub use network::{ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON, Fused, Mlp, Network, NetworkState};
-pub use passes::Tape;
 pub use shape::{LayerShape, MlpShape};
+pub use tape::Tape;

@@ -6,8 +6,9 @@ use burn::tensor::{Device, Tensor, TensorData};
 use super::backend::values;
 use super::kernel::AdamStep;
 use super::ops::MlpOps;
-use super::passes::{Gradient, Tape};
+use super::passes::Gradient;
 use super::shape::MlpShape;
+use super::tape::Tape;
 
 pub const ADAM_BETA_1: f32 = 0.9;
 pub const ADAM_BETA_2: f32 = 0.999;

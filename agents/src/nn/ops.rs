@@ -13,8 +13,9 @@ use burn::tensor::TensorData;
 use fearless_simd::Level;
 
 use super::kernel::{self, AdamStep};
-use super::passes::{Gradient, Tape};
+use super::passes::Gradient;
 use super::shape::MlpShape;
+use super::tape::Tape;
 
 #[backend_extension(Flex: cfg(feature = "flex"), NdArray: cfg(feature = "ndarray"))]
 pub trait MlpOps: Backend {

@@ -6,19 +6,13 @@ use super::kernel::{self, Finish, PAD, Product, Rows};
 use super::shape::MlpShape;
 
 /// The activations of the last forward pass, and working memory that is reused from pass to pass.
-pub struct Tape {
+pub(super) struct Passes {
     level: Level,
     batch: usize,
     activations: Aligned,
     deltas: [Aligned; 2],
     transposed: Aligned,
     padded_gradient: Aligned,
-}
-
-impl Default for Tape {
-    fn default() -> Self {
-        Self::with_level(Level::new())
-    }
 }
 
 /// Which gradient a backward pass computes.
@@ -75,15 +69,10 @@ fn activation_rows(shape: &MlpShape) -> usize {
     shape.inputs() + shape.layers().iter().map(|layer| layer.outputs).sum::<usize>()
 }
 
-impl Tape {
-    /// A tape whose passes use the given instruction set.
-    pub fn with_level(level: Level) -> Self {
+impl Passes {
+    pub(super) fn new(level: Level) -> Self {
         let (activations, deltas, transposed, padded_gradient) = Default::default();
         Self { level, batch: 0, activations, deltas, transposed, padded_gradient }
-    }
-
-    pub(super) fn batch(&self) -> usize {
-        self.batch
     }
 
     /// From `[inputs, batch]` to `[outputs, batch]`.

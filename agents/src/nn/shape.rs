@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use rand::{Rng, RngExt};
 
-use super::kernel::LARGE_PRODUCT;
+use super::kernel::PAD;
+
+/// A pass of this many multiply-adds is cut in two, which repays moving the weights to another core's cache.
+const LARGE_PASS: usize = 2_000_000;
 
 /// One dense layer: its weights, row-major `[outputs, inputs]`, and then its biases.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,10 +52,15 @@ impl MlpShape {
         self.last().biases.end
     }
 
-    /// The multiply-adds of one pass that a second core can take: half of each large product.
+    /// The columns in the second half of a pass, or 0 if it is not cut. The first half has whole vectors.
+    pub(super) fn second_half(&self, batch: usize) -> usize {
+        let is_large = self.parameter_count() * batch >= LARGE_PASS && batch >= 2 * PAD;
+        if is_large { batch - (batch / 2).next_multiple_of(PAD) } else { 0 }
+    }
+
+    /// The multiply-adds of one pass that a second core can take.
     pub fn shareable_work(&self, batch: usize) -> usize {
-        self.layers.iter().map(|layer| layer.weights.len() * batch).filter(|&size| size >= LARGE_PRODUCT).sum::<usize>()
-            / 2
+        self.parameter_count() * self.second_half(batch)
     }
 
     fn last(&self) -> &LayerShape {

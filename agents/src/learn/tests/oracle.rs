@@ -26,7 +26,7 @@ fn values_gradients_adam_and_targets_agree_at_any_size() {
     for (case, &(backend, level)) in (0..160).zip(settings.iter().cycle()) {
         let device = backend.device().unwrap();
         let depth = rng.random_range(0..4);
-        // The first cases are large enough for their products to be cut in two.
+        // The first cases are large enough for their passes to be cut in two.
         let extra = if case < 10 { 127 } else { 0 };
         let [inputs, outputs, batch, hidden @ ..] = [(); 6].map(|()| extra + sizes[rng.random_range(0..sizes.len())]);
         let shape = MlpShape::new(inputs, &hidden[..depth], outputs);
