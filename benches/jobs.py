@@ -22,6 +22,8 @@ class Job:
 
 PAPER_DDPG = Job("DDPG", (16, 16, 16), (32, 32, 32, 32), 64)
 PAPER_TD3 = Job("TD3", PAPER_DDPG.actor, PAPER_DDPG.critic, 64)
+# RLtools gives its critics the actor's sizes whatever it is told, so only equal networks are the same work for both.
+EQUAL_TD3 = Job("TD3", PAPER_DDPG.critic, PAPER_DDPG.critic, 64)
 WIDER_TD3 = Job("TD3", (64, 64), (64, 64), 100)
 LARGE_DDPG = Job("DDPG", (256, 256), (256, 256), 256)
 THESIS_DQN = Job("DQN", (), (32, 32), 32)

@@ -16,7 +16,7 @@ import numpy as np
 import tomllib
 
 from benches import programs
-from benches.jobs import PAPER_DDPG, PAPER_TD3
+from benches.jobs import EQUAL_TD3, PAPER_DDPG
 from benches.peers import rltools, stable_baselines
 from benches.timing import Meter
 
@@ -149,7 +149,7 @@ def rltools_td3(rate: float = 1e-3, exploration_noise: float = 0.3, gamma: float
     module = rltools.compiled(
         "depth",
         Scaled,
-        PAPER_TD3,
+        EQUAL_TD3,
         GAMMA=gamma,
         OPTIMIZER_ALPHA=rate,
         EXPLORATION_NOISE=exploration_noise,

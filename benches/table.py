@@ -6,7 +6,7 @@ from functools import partial
 
 from benches import long_runs, ours, settling
 from benches.comparison import Comparison, Effort, Target
-from benches.jobs import LARGE_DDPG, PAPER_DDPG, PAPER_TD3, THESIS_DQN, WIDER_TD3, Job
+from benches.jobs import EQUAL_TD3, LARGE_DDPG, PAPER_DDPG, PAPER_TD3, THESIS_DQN, WIDER_TD3, Job
 from benches.peers import dm_env_rpc, envpool, rltools, stable_baselines
 from benches.timing import Opener
 
@@ -106,6 +106,7 @@ def groups() -> dict[str, Callable[[Effort], bool]]:
         "dqn": training(dqn, THESIS_DQN, 64, {"SBX": 3}),
         "dqn-one": training(dqn, THESIS_DQN, 1, {"SBX": None}),
         "td3": td3("TD3, paper's sizes", PAPER_TD3),
+        "td3-equal": td3("TD3, all networks 4x32", EQUAL_TD3),
         "td3-wider": td3("TD3, 64x64, batch 100", WIDER_TD3),
         "ddpg-large": training("DDPG, 256x256, batch 256", LARGE_DDPG, 64, {"SBX": 1.5, SB3: 1.5}),
         "plain": plain(),

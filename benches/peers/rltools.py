@@ -37,7 +37,7 @@ def compiled(name: str, environment: Any, job: Job, **parameters: Any) -> Any:
     library = "openblas" if "RL_TOOLS_DISABLE_MKL" in os.environ else "mkl"
     return rltools.TD3(
         environment,
-        interface_name=f"{name}_{job.critic[0]}_{library}",
+        interface_name=f"{name}_{job.actor[0]}_{library}",
         force_blas=True,
         enable_evaluation=False,
         COLLECT_EPISODE_STATS=False,
