@@ -1,9 +1,12 @@
 //! Named arrays that are stored as safetensors.
 
-use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::sync::Arc;
 
-use safetensors::{Dtype, SafeTensors, View};
+use safetensors::tensor::{Metadata, TensorInfo};
+use safetensors::{Dtype, SafeTensors};
 
 use super::LearnError;
 
@@ -17,7 +20,7 @@ const _: () = assert!(cfg!(target_endian = "little"), "safetensors is little-end
 /// A number type that [`Tensors`] can hold.
 pub trait Element: bytemuck::Pod {
     #[doc(hidden)]
-    fn wrap(values: Vec<Self>) -> Values;
+    fn wrap(values: Arc<Vec<Self>>) -> Values;
     #[doc(hidden)]
     fn unwrap(values: &Values) -> Option<&[Self]>;
 }
@@ -26,15 +29,15 @@ macro_rules! elements {
     ($($variant:ident $type:ty),*) => {
         #[derive(Clone, Debug, PartialEq)]
         pub enum Values {
-            $($variant(Vec<$type>)),*
+            $($variant(Arc<Vec<$type>>)),*
         }
 
         impl Values {
             fn read(dtype: Dtype, bytes: &[u8]) -> Option<Self> {
                 match dtype {
-                    $(Dtype::$variant => Some(Self::$variant(
+                    $(Dtype::$variant => Some(Self::$variant(Arc::new(
                         bytes.chunks_exact(size_of::<$type>()).map(bytemuck::pod_read_unaligned).collect(),
-                    )),)*
+                    ))),)*
                     _ => None,
                 }
             }
@@ -47,7 +50,7 @@ macro_rules! elements {
         }
 
         $(impl Element for $type {
-            fn wrap(values: Vec<Self>) -> Values {
+            fn wrap(values: Arc<Vec<Self>>) -> Values {
                 Values::$variant(values)
             }
 
@@ -66,24 +69,6 @@ struct Array {
     values: Values,
 }
 
-impl View for &Array {
-    fn dtype(&self) -> Dtype {
-        self.values.raw().0
-    }
-
-    fn shape(&self) -> &[usize] {
-        &self.shape
-    }
-
-    fn data(&self) -> Cow<'_, [u8]> {
-        Cow::Borrowed(self.values.raw().1)
-    }
-
-    fn data_len(&self) -> usize {
-        self.values.raw().1.len()
-    }
-}
-
 /// Named arrays of `u8`, `u32`, `u64`, `f32` or `f64`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tensors(BTreeMap<String, Array>);
@@ -97,7 +82,9 @@ impl Tensors {
         self.insert_shaped(name, vec![values.len()], values);
     }
 
-    pub fn insert_shaped<T: Element>(&mut self, name: &str, shape: Vec<usize>, values: Vec<T>) {
+    /// An `Arc` spares a large array its copy.
+    pub fn insert_shaped<T: Element>(&mut self, name: &str, shape: Vec<usize>, values: impl Into<Arc<Vec<T>>>) {
+        let values = values.into();
         assert_eq!(shape.iter().product::<usize>(), values.len(), "`{name}` does not fill its shape");
         self.0.insert(name.to_owned(), Array { shape, values: T::wrap(values) });
     }
@@ -143,14 +130,33 @@ impl Tensors {
             hasher.update(name.as_bytes());
             hasher.update(array.values.raw().1);
         }
-        Array { shape: vec![1], values: Values::U32(vec![hasher.finalize()]) }
+        Array { shape: vec![1], values: Values::U32(vec![hasher.finalize()].into()) }
     }
 
-    /// Equal arrays give equal bytes.
+    /// Equal arrays give equal bytes. The library's writers would copy it all, or leave a stray file after a kill.
+    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        let (checksum, version) = (self.checksum(), [(FORMAT_KEY.to_owned(), FORMAT_VERSION.to_string())]);
+        let named = self.0.iter().map(|(name, array)| (name.as_str(), array));
+        let mut arrays: Vec<_> = named.chain([(CHECKSUM, &checksum)]).collect();
+        // The widest first, so that each is aligned.
+        arrays.sort_by_key(|&(name, array)| (Reverse(array.values.raw().0), name));
+        let places = arrays.iter().scan(0, |end, (name, Array { shape, values })| {
+            let ((dtype, bytes), start) = (values.raw(), *end);
+            *end += bytes.len();
+            Some((name.to_string(), TensorInfo { dtype, shape: shape.clone(), data_offsets: (start, *end) }))
+        });
+        let metadata = Metadata::new(Some(version.into()), places.collect()).expect("each array fills its shape");
+        let mut header = serde_json::to_vec(&metadata)?;
+        header.resize(header.len().next_multiple_of(8), b' ');
+        out.write_all(&(header.len() as u64).to_le_bytes())?;
+        out.write_all(&header)?;
+        arrays.iter().try_for_each(|(_, array)| out.write_all(array.values.raw().1))
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (checksum, metadata) = (self.checksum(), [(FORMAT_KEY.to_owned(), FORMAT_VERSION.to_string())]);
-        let arrays = self.0.iter().map(|(name, array)| (name.as_str(), array)).chain([(CHECKSUM, &checksum)]);
-        safetensors::serialize(arrays, Some(metadata.into())).expect("each array fills its shape")
+        let mut bytes = Vec::new();
+        self.write(&mut bytes).expect("memory takes any write");
+        bytes
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, LearnError> {

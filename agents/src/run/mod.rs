@@ -124,7 +124,11 @@ impl Run {
     }
 
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        files::replace(&self.path(name), |file| Ok(file.write_all(bytes)?))
+        self.fill(name, |file| file.write_all(bytes))
+    }
+
+    pub fn fill(&self, name: &str, fill: impl FnOnce(&mut File) -> std::io::Result<()>) -> Result<()> {
+        files::replace(&self.path(name), |file| Ok(fill(file)?))
     }
 
     /// Parses a file of the run, if it is there.

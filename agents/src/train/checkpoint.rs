@@ -49,7 +49,7 @@ pub fn save(run: &Run, rollout: &mut Rollout, ledger: &Ledger) -> Result<()> {
     file.insert("run.header", serde_json::to_vec(&header)?);
     file.insert("run.best_policy", ledger.best.as_ref().map(|best| best.policy.clone()).unwrap_or_default());
     file.insert("run.pool", rollout.pool.snapshot()?);
-    run.write(CHECKPOINT, &file.to_bytes())
+    run.fill(CHECKPOINT, |out| file.write(out))
 }
 
 /// Puts the rollout into the state of the run's checkpoint, if it has one. Also gives the build that wrote it.

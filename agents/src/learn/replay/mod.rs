@@ -4,6 +4,7 @@ mod strata;
 mod sum_tree;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use burn::tensor::{Device, Tensor};
 use rand::{Rng, RngExt};
@@ -77,7 +78,8 @@ impl Sampler {
 pub struct Replay {
     layout: RowLayout,
     capacity: usize,
-    rows: Vec<f32>,
+    /// Shared only with a checkpoint that is being written.
+    rows: Arc<Vec<f32>>,
     /// Rows ever stored.
     pushed: u64,
     sampler: Sampler,
@@ -97,7 +99,15 @@ impl Replay {
                 "replay_capacity {capacity} needs {gib} GiB, more than this machine has or the limit of {MAX_GIB} GiB"
             )));
         }
-        Ok(Self { layout, capacity, rows, pushed: 0, sampler: sampler(), largest_error: 1.0, drawn: Vec::new() })
+        Ok(Self {
+            layout,
+            capacity,
+            rows: Arc::new(rows),
+            pushed: 0,
+            sampler: sampler(),
+            largest_error: 1.0,
+            drawn: Vec::new(),
+        })
     }
 
     pub fn pushed(&self) -> u64 {
@@ -112,8 +122,9 @@ impl Replay {
     pub fn push(&mut self, head: &[f32], next_observation: &[f32]) {
         let (slot, width) = ((self.pushed % self.capacity as u64) as usize, self.layout.width());
         self.pushed += 1;
-        self.rows.resize(self.len() * width, 0.0);
-        let (row_head, row_tail) = self.rows[slot * width..][..width].split_at_mut(head.len());
+        let (len, rows) = (self.len(), Arc::make_mut(&mut self.rows));
+        rows.resize(len * width, 0.0);
+        let (row_head, row_tail) = rows[slot * width..][..width].split_at_mut(head.len());
         row_head.copy_from_slice(head);
         row_tail.copy_from_slice(next_observation);
         self.sampler.set_error(slot, self.largest_error);
@@ -161,8 +172,9 @@ impl Replay {
     pub fn load(&mut self, state: &Tensors) -> Result<(), LearnError> {
         self.pushed = load_count(state, "learner.replay.pushed")?;
         let len = self.len();
-        self.rows.clear();
-        self.rows.extend_from_slice(state.get_finite("learner.replay.rows", len * self.layout.width())?);
+        let rows = Arc::make_mut(&mut self.rows);
+        rows.clear();
+        rows.extend_from_slice(state.get_finite("learner.replay.rows", len * self.layout.width())?);
         self.largest_error = state.get_finite("learner.replay.largest_error", 1)?[0].abs();
         match &mut self.sampler {
             Sampler::Uniform => {}
