@@ -7,7 +7,7 @@ from support import Server
 @pytest.fixture(autouse=True, scope="session")
 def _plain_machine():
     """No display, and no server or credentials from whoever runs the tests."""
-    for name in ("AUV_SERVER", "AUV_TOKEN", "AUV_CA", "DISPLAY", "WAYLAND_DISPLAY"):
+    for name in ("AUV_SERVER", "AUV_TOKEN", "AUV_TOKEN_FILE", "AUV_CA", "DISPLAY", "WAYLAND_DISPLAY"):
         os.environ.pop(name, None)
 
 

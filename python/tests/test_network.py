@@ -31,6 +31,20 @@ def test_address_forms(address, tmp_path):
             assert [spec["id"] for spec in auv_gym.list_environments(server)] == IDS
 
 
+def test_tls_needs_the_right_token(monkeypatch, tmp_path):
+    subprocess.run([SERVER_COMMAND, "credentials", tmp_path], check=True)
+    monkeypatch.setenv("AUV_CA", str(tmp_path / "cert.pem"))
+    with Server("--credentials", tmp_path) as server:
+        with pytest.raises(auv_gym.AuthenticationError, match="AUV_TOKEN"):
+            started(server.address)
+        monkeypatch.setenv("AUV_TOKEN", "wrong")
+        with pytest.raises(auv_gym.AuthenticationError):
+            started(server.address)
+        monkeypatch.setenv("AUV_TOKEN", (tmp_path / "token").read_text().strip())
+        for address in (server.address, f"https://{server.address}"):
+            assert_same(started(address).step([0.5]), started("").step([0.5]))
+
+
 def test_waits_for_a_server_that_is_starting(tmp_path):
     address = f"unix:{tmp_path}/socket"
     with ThreadPoolExecutor() as threads:

@@ -19,6 +19,8 @@ async fn sigterm_reports_not_serving_and_ends_the_server_though_streams_are_open
         tonic::transport::Endpoint::new(format!("http://{}", server.address)).unwrap().connect().await.unwrap();
     let mut statuses = HealthClient::new(channel).watch(HealthCheckRequest::default()).await.unwrap().into_inner();
     assert_eq!(statuses.message().await.unwrap().unwrap().status(), ServingStatus::Serving);
+    // Past the time after which a connection that made no other call is dropped.
+    tokio::time::sleep(Duration::from_secs(11)).await;
 
     let signalled = Instant::now();
     server.signal("TERM");

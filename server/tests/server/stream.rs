@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use auv_client::v1::{AutoresetMode, StepReply};
 use auv_client::{Client, Code, Error, Options, PoolOptions};
@@ -91,6 +91,21 @@ fn a_killed_or_frozen_server_is_lost_for_good() {
         server.signal("CONT");
         assert!(matches!(pool.reset(None), Err(Error::Lost { .. })));
     }
+}
+
+#[test]
+fn a_busy_server_is_not_taken_for_a_frozen_one() {
+    let server = Running::start();
+    let client = server.client().with_options(impatient());
+    // The work doubles until one call outlasts the client's patience on this machine.
+    let outlasted = (4..14).any(|doublings| {
+        let config = json!({"beams": 1024, "obstacle_count": 5000, "obstacle_radius": 0.001, "sonar_range": 200});
+        let mut pool = client.make("AuvSonar-v0", &options(1 << doublings, config)).unwrap();
+        let began = Instant::now();
+        pool.reset(None).unwrap();
+        began.elapsed() > 2 * impatient().silence_timeout
+    });
+    assert!(outlasted);
 }
 
 #[test]
