@@ -1,13 +1,11 @@
 """The live page in Chromium, and the metrics in Prometheus's own parser."""
 
-import shutil
 import sys
 import time
 
 import pytest
 from lab import Host, Server, eventually
 from prometheus_client.parser import text_string_to_metric_families
-from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
@@ -25,22 +23,6 @@ while True:
 def server(tmp_path):
     with Host() as host:
         yield Server(host, tmp_path, "--live")
-
-
-@pytest.fixture
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location, options.accept_insecure_certs = shutil.which("chromium"), True
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    for flag in (
-        "headless",
-        "no-sandbox",
-        "window-size=1500,800",
-        "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
-        yield browser
 
 
 def train(server, env_id, num_envs):
