@@ -129,8 +129,8 @@ def sbx_ddpg(updates_in_call: int = 50) -> Iterator[Meter]:
 
 
 @contextlib.contextmanager
-def rltools_td3(rate: float = 1e-3, exploration_noise: float = 0.3, gamma: float = 0.98) -> Iterator[Meter]:
-    """It has no DDPG, n-step returns or correlated noise, and one rate for all networks."""
+def rltools_td3() -> Iterator[Meter]:
+    """It has no DDPG, n-step returns or correlated noise, and one rate and one size for all networks."""
     scaled, seeds = input_scaling(), itertools.count(1)
     seed = 0
 
@@ -150,9 +150,10 @@ def rltools_td3(rate: float = 1e-3, exploration_noise: float = 0.3, gamma: float
         "depth",
         Scaled,
         EQUAL_TD3,
-        GAMMA=gamma,
-        OPTIMIZER_ALPHA=rate,
-        EXPLORATION_NOISE=exploration_noise,
+        replay_capacity=DDPG["replay_capacity"],
+        GAMMA=DDPG["gamma"],
+        OPTIMIZER_ALPHA=DDPG["critic_rate"],
+        EXPLORATION_NOISE=DDPG["noise_sigma"],
         N_WARMUP_STEPS=DDPG["learning_starts"],
     )
 

@@ -31,7 +31,7 @@ def workers() -> dict[str, Worker]:
     return found
 
 
-def compiled(name: str, environment: Any, job: Job, **parameters: Any) -> Any:
+def compiled(name: str, environment: Any, job: Job, replay_capacity: int = REPLAY_CAPACITY, **parameters: Any) -> Any:
     import rltools
 
     library = "openblas" if "RL_TOOLS_DISABLE_MKL" in os.environ else "mkl"
@@ -42,7 +42,7 @@ def compiled(name: str, environment: Any, job: Job, **parameters: Any) -> Any:
         enable_evaluation=False,
         COLLECT_EPISODE_STATS=False,
         STEP_LIMIT=10**9,
-        REPLAY_BUFFER_CAP=REPLAY_CAPACITY,
+        REPLAY_BUFFER_CAP=replay_capacity,
         ACTOR_BATCH_SIZE=job.batch_size,
         CRITIC_BATCH_SIZE=job.batch_size,
         ACTOR_HIDDEN_DIM=job.actor[0],

@@ -11,7 +11,7 @@ use std::time::Instant;
 
 /// After this many waits in a row that polling did not see out, it rests.
 const MISSES: u32 = 3;
-/// The rest, in lengths of a vigil. So polling in vain takes a fiftieth of one core at most.
+/// The rest, in lengths of a vigil. So while messages are always late, polling takes a fiftieth of one core.
 const REST: u64 = 50;
 
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
