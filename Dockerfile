@@ -1,18 +1,19 @@
 # Two images: `--target server` and `--target agent`. docs/containers.md explains them.
-ARG BUILD_IMAGE=rust:1.95-slim-bookworm
-ARG RUNTIME_IMAGE=debian:bookworm-slim
+# The defaults stand where the arguments are used, because Compose 1 passes an unset one as empty.
+ARG BUILD_IMAGE
+ARG RUNTIME_IMAGE
 
-FROM ${BUILD_IMAGE} AS build-server
+FROM ${BUILD_IMAGE:-rust:1.95-slim-bookworm} AS build-server
 # burn's backends, separated by commas: flex, ndarray.
-ARG BACKENDS=flex
+ARG BACKENDS
 WORKDIR /source
 COPY . .
 # Naming both packages gives both programs the same features, so that the agent reuses what the server compiled.
-ENV BUILD="cargo build --release --locked -p auv-server -p auv-agent --no-default-features --features ${BACKENDS}"
+ENV BUILD="cargo build --release --locked -p auv-server -p auv-agent --no-default-features --features ${BACKENDS:-flex}"
 ENV CARGO_PROFILE_RELEASE_STRIP=true
 RUN $BUILD --bin auv-server
 
-FROM ${RUNTIME_IMAGE} AS runtime
+FROM ${RUNTIME_IMAGE:-debian:bookworm-slim} AS runtime
 RUN useradd --uid 10001 --no-create-home auv && install -d -o auv -g auv /credentials /work /work/runs
 USER 10001:10001
 WORKDIR /work
