@@ -10,6 +10,7 @@ use rand::{TryRng, rngs::SysRng};
 use tonic::Status;
 
 use crate::convert::{self, status};
+use crate::listener::LOCAL_PEER;
 use crate::pools::{Lease, Pools};
 use crate::threads::{LONG_COST, Turn};
 use crate::{Limits, snapshot};
@@ -30,7 +31,7 @@ impl Default for Session {
 impl Session {
     /// A session that belongs to no server, and has the limits to itself.
     pub fn new(limits: Limits) -> Self {
-        Self::among(Arc::new(Pools::new(limits)), "local".into())
+        Self::among(Arc::new(Pools::new(limits)), LOCAL_PEER.into())
     }
 
     pub(crate) fn among(pools: Arc<Pools>, peer: Arc<str>) -> Self {
