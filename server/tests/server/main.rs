@@ -8,6 +8,7 @@ mod live;
 mod operations;
 mod properties;
 mod security;
+mod stored;
 mod stream;
 mod support;
 mod unary;

@@ -1,4 +1,4 @@
-//! Published results rest on the papers' ids, so only rounding may ever change what a seed gives.
+//! Published results rest on what a seed gives. Only rounding may change it, or a fix that the changelog names.
 
 use auv_sim::Autoreset;
 use rand::SeedableRng;
@@ -23,6 +23,12 @@ fn digest(id: &str, config: Value) -> [f64; 3] {
     sums
 }
 
+fn assert_recorded(id: &str, config: Value, recorded: [f64; 3]) {
+    for (found, recorded) in digest(id, config).into_iter().zip(recorded) {
+        assert_near(id, found, recorded, 1e-9 * f64::abs(recorded));
+    }
+}
+
 #[test]
 fn the_papers_ids_give_their_recorded_results() {
     let noisy = json!({"start_noise": 2, "target_depth": [1, 9], "max_episode_steps": 70});
@@ -33,8 +39,22 @@ fn the_papers_ids_give_their_recorded_results() {
         ("AuvSonarTen-v0", json!({}), [161370.40014514327, -37206.35203960997, 330.0]),
         ("AuvSonar-v0", json!({}), [169574.73339498416, -37645.364130793576, 338.0]),
     ] {
-        for (found, recorded) in digest(id, config).into_iter().zip(recorded) {
-            assert_near(id, found, recorded, 1e-9 * f64::abs(recorded));
-        }
+        assert_recorded(id, config, recorded);
+    }
+}
+
+#[test]
+fn the_sea_ids_give_their_recorded_results() {
+    let drawn = json!({"hydrodynamic_spread": 0.3, "thrust_scale": [0.8, 1.3], "max_episode_steps": 40});
+    let drawn_in_waves = with(drawn.clone(), json!({"wave_height": 0.5, "moving_count": 0}));
+    for (id, config, recorded) in [
+        ("AuvDepthSea-v0", json!({"max_episode_steps": 250}), [53244.10621860343, -187639.11893980295, 0.0]),
+        ("AuvTerrain-v0", json!({"max_episode_steps": 150}), [127427.72797032328, -25907.78793911065, 351.0]),
+        ("AuvSonarSea-v0", json!({"max_episode_steps": 100}), [7402115.642398427, -21897.784853669255, 269.0]),
+        ("AuvSonarSea-v0", drawn_in_waves, [7681837.976753253, 2034.4598552812147, 79.0]),
+        ("AuvNavigate3d-v0", json!({"max_episode_steps": 100}), [2435248.1894708425, -20353.210823459427, 192.0]),
+        ("AuvNavigate3d-v0", drawn, [2262236.3251194414, -442.55418104756427, 48.0]),
+    ] {
+        assert_recorded(id, config, recorded);
     }
 }
