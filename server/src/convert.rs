@@ -3,7 +3,7 @@
 use auv_proto::config_to_struct;
 use auv_proto::v1::{self, environment_spec};
 use auv_sim::scene::{AltitudeTarget, Beam, Rectangle, Scene, View};
-use auv_sim::{ActionSpace, Component, Environment, Error, Observed, Spec, Stepped};
+use auv_sim::{ActionSpace, Component, Environment, Error, Observed, Role, Spec, Stepped};
 use tonic::Status;
 
 pub fn status(error: Error) -> Status {
@@ -17,8 +17,12 @@ pub fn status(error: Error) -> Status {
 
 pub fn spec(environment: &Environment) -> v1::EnvironmentSpec {
     let spec = environment.spec();
-    let info_key =
-        |key: &auv_sim::InfoKey| v1::InfoKey { name: key.name.into(), unit: key.unit.into(), is_flag: key.is_flag };
+    let info_key = |key: &auv_sim::InfoKey| v1::InfoKey {
+        name: key.name.clone(),
+        unit: key.unit.into(),
+        is_flag: key.is_flag,
+        role: role(key.role).into(),
+    };
     v1::EnvironmentSpec {
         id: environment.id.into(),
         description: environment.description.into(),
@@ -36,13 +40,35 @@ pub fn spec(environment: &Environment) -> v1::EnvironmentSpec {
     }
 }
 
+fn role(role: Option<Role>) -> v1::Role {
+    match role {
+        None => v1::Role::NoRole,
+        Some(Role::TrackedError) => v1::Role::TrackedError,
+        Some(Role::SetPoint) => v1::Role::SetPoint,
+        Some(Role::Beam) => v1::Role::Beam,
+        Some(Role::Fin) => v1::Role::Fin,
+        Some(Role::Propeller) => v1::Role::Propeller,
+        Some(Role::Thruster) => v1::Role::Thruster,
+        Some(Role::Axis) => v1::Role::Axis,
+        Some(Role::ErrorIntegral) => v1::Role::ErrorIntegral,
+        Some(Role::PastAction) => v1::Role::PastAction,
+        Some(Role::Privileged) => v1::Role::Privileged,
+        Some(Role::RewardTerm) => v1::Role::RewardTerm,
+    }
+}
+
 fn box_space(components: &[Component]) -> v1::BoxSpace {
-    let component = |&Component { ref name, unit, low, high, scale }| v1::Component {
-        name: name.clone(),
-        unit: unit.into(),
-        low,
-        high,
-        scale,
+    let component = |component: &Component| v1::Component {
+        name: component.name.clone(),
+        unit: component.unit.into(),
+        low: component.low,
+        high: component.high,
+        scale: component.scale,
+        role: role(component.role).into(),
+        source: component.source.clone(),
+        steps_ago: component.steps_ago as u32,
+        bearing: component.bearing,
+        elevation: component.elevation,
     };
     v1::BoxSpace { components: components.iter().map(component).collect() }
 }
@@ -73,7 +99,7 @@ fn info_columns(spec: &Spec, columns: Vec<Vec<f64>>) -> Vec<v1::InfoColumn> {
         } else {
             (Vec::new(), values)
         };
-        v1::InfoColumn { name: key.name.into(), flags, values }
+        v1::InfoColumn { name: key.name.clone(), flags, values }
     };
     spec.infos.iter().zip(columns).map(column).collect()
 }

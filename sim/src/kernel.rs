@@ -11,7 +11,7 @@ use crate::lanes::{Row, clear_lane, dispatch, rows_in, split, split_mut};
 use crate::random::{Clock, EpisodeKey, Rng};
 use crate::scene::Scene;
 use crate::task::{Beginning, Task};
-use crate::{Error, InfoKey, Spec};
+use crate::{Error, InfoKey, Role, Spec};
 
 /// An [`Outcome`](crate::task::Outcome) outside SIMD code, with one bit for each lane.
 #[derive(Default)]
@@ -47,11 +47,11 @@ pub fn kernel<T: Task>(task: T, keys: &mut Keys) -> Result<Box<dyn Kernel>, Erro
     let optional = keys.read(OptionalInfos::default())?;
     if optional.info_reward_terms {
         let terms = details.reward_terms.into_iter().chain(commands.reward_term());
-        spec.infos.extend(terms.map(|name| InfoKey::value(name, "1")));
+        spec.infos.extend(terms.map(|name| InfoKey::value(name, "1").with_role(Role::RewardTerm)));
     }
     let term_rows = spec.infos.len() - task_infos;
     if optional.info_true_state {
-        spec.infos.extend(details.true_state);
+        spec.infos.extend(details.true_state.into_iter().map(|key| key.with_role(Role::Privileged)));
     }
     spec.state_size += rows_in::<Clock>() + term_rows + commands.rows() + sensors.rows();
     let level = Level::new();

@@ -22,6 +22,6 @@ mod world;
 pub use error::Error;
 pub use pool::{Autoreset, Observed, Pool, PoolState, Reset, Stepped};
 pub use registry::{Environment, environment_ids};
-pub use spec::{ActionSpace, Component, InfoKey, Spec};
+pub use spec::{ActionSpace, Component, InfoKey, Role, Spec};
 
 const GRAVITY: f64 = 9.81;

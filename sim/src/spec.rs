@@ -1,7 +1,23 @@
 //! What a task shows to its users: its spaces and infos.
 
+/// What a number means to a controller or a metric, whatever its name. `gym.proto` describes each.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Role {
+    TrackedError,
+    SetPoint,
+    Beam,
+    Fin,
+    Propeller,
+    Thruster,
+    Axis,
+    ErrorIntegral,
+    PastAction,
+    Privileged,
+    RewardTerm,
+}
+
 /// One number of an observation, an action or a start state.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Component {
     pub name: String,
     pub unit: &'static str,
@@ -9,15 +25,46 @@ pub struct Component {
     pub high: f64,
     /// A size that matters in ordinary flight.
     pub scale: f64,
+    pub role: Option<Role>,
+    /// The name of what it repeats or integrates, or of the actuator that it reads.
+    pub source: String,
+    pub steps_ago: usize,
+    /// Where a beam points, in radians to port of the nose.
+    pub bearing: f64,
+    /// Where a beam points, in radians above the nose.
+    pub elevation: f64,
 }
 
 impl Component {
     pub(crate) fn new(name: impl Into<String>, unit: &'static str, [low, high]: [f64; 2], scale: f64) -> Self {
-        Self { name: name.into(), unit, low, high, scale }
+        Self { name: name.into(), unit, low, high, scale, ..Self::default() }
     }
 
     pub(crate) fn symmetric(name: impl Into<String>, unit: &'static str, bound: f64, scale: f64) -> Self {
         Self::new(name, unit, [-bound, bound], scale)
+    }
+
+    /// An action from -1 to 1.
+    pub(crate) fn command(name: impl Into<String>, role: Role) -> Self {
+        Self::symmetric(name, "1", 1.0, 1.0).with_role(role)
+    }
+
+    pub(crate) fn beam(index: usize, [bearing, elevation]: [f64; 2], scale: f64) -> Self {
+        let reading = Self::new(format!("sonar_{index}"), "sonar_range", [0.0, 1.0], scale);
+        Self { bearing, elevation, ..reading.with_role(Role::Beam) }
+    }
+
+    pub(crate) fn with_role(self, role: Role) -> Self {
+        Self { role: Some(role), ..self }
+    }
+
+    pub(crate) fn with_source(self, source: impl Into<String>) -> Self {
+        Self { source: source.into(), ..self }
+    }
+
+    /// The same quantity, some steps ago.
+    pub(crate) fn lagged(&self, steps_ago: usize) -> Self {
+        Self { name: format!("{}_lag{steps_ago}", self.name), steps_ago, ..self.clone() }.with_source(&self.name)
     }
 }
 
@@ -40,19 +87,24 @@ impl ActionSpace {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct InfoKey {
-    pub name: &'static str,
+    pub name: String,
     pub unit: &'static str,
     /// Its values are only 0 and 1.
     pub is_flag: bool,
+    pub role: Option<Role>,
 }
 
 impl InfoKey {
-    pub(crate) fn flag(name: &'static str) -> Self {
-        Self { name, unit: "1", is_flag: true }
+    pub(crate) fn flag(name: impl Into<String>) -> Self {
+        Self { is_flag: true, ..Self::value(name, "1") }
     }
 
-    pub(crate) fn value(name: &'static str, unit: &'static str) -> Self {
-        Self { name, unit, is_flag: false }
+    pub(crate) fn value(name: impl Into<String>, unit: &'static str) -> Self {
+        Self { name: name.into(), unit, is_flag: false, role: None }
+    }
+
+    pub(crate) fn with_role(self, role: Role) -> Self {
+        Self { role: Some(role), ..self }
     }
 }
 

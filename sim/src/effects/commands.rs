@@ -4,11 +4,11 @@ use fearless_simd::{Level, prelude::*};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::{LONGEST_MEMORY, lagged};
+use super::LONGEST_MEMORY;
 use crate::config::{Drawn, Keys, invalid, within};
 use crate::lanes::{Row, dispatch, set_lane, splat};
 use crate::random::{EpisodeKey, Stream};
-use crate::{ActionSpace, Component, Error, Spec};
+use crate::{ActionSpace, Component, Error, Role, Spec};
 
 #[derive(Serialize, Deserialize)]
 struct CommandConfig {
@@ -48,12 +48,16 @@ impl Commands {
                 vec![Component::new("action", "1", [0.0, (choices.len() - 1).max(1) as f64], choices.len() as f64)]
             }
         };
-        spec.observations.extend((1..=action_history).flat_map(|lag| components.iter().map(move |c| lagged(c, lag))));
+        spec.observations.extend(
+            (1..=action_history)
+                .flat_map(|lag| components.iter().map(move |c| c.lagged(lag).with_role(Role::PastAction))),
+        );
         let delay = action_delay.interval().map(|steps| steps as usize);
         let is_on = delay[1] > 0 || action_history > 0 || fin_travel_penalty > 0.0;
         let kept = if is_on { action_history.max(delay[1] + 1) } else { 0 };
         spec.step_cost += kept * components.len();
-        let penalties = components.iter().map(|c| if c.name == "thrust" { 0.0 } else { fin_travel_penalty }).collect();
+        let penalties =
+            components.iter().map(|c| if c.role == Some(Role::Propeller) { 0.0 } else { fin_travel_penalty }).collect();
         Ok(Self { delay, kept, size: components.len(), penalties, idle_action })
     }
 

@@ -5,12 +5,6 @@ mod sensors;
 
 pub use self::commands::Commands;
 pub use self::sensors::Sensors;
-use crate::Component;
 
 /// In steps, for delays and for both histories.
 const LONGEST_MEMORY: usize = 64;
-
-/// The same quantity, some steps ago.
-fn lagged(component: &Component, steps: usize) -> Component {
-    Component { name: format!("{}_lag{steps}", component.name), ..component.clone() }
-}

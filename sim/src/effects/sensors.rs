@@ -7,11 +7,11 @@ use fearless_simd::{Level, prelude::*};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{LONGEST_MEMORY, lagged};
+use super::LONGEST_MEMORY;
 use crate::config::{Keys, invalid, unknown, within};
 use crate::lanes::{Lanes, Row, clear_lane, dispatch, set_lane};
 use crate::random::{Clock, Draws, EpisodeKey, Stream, uniform};
-use crate::{Component, Error, Spec};
+use crate::{Component, Error, Role, Spec};
 
 /// The one name that stands for every beam.
 const SONAR: &str = "sonar";
@@ -76,7 +76,7 @@ impl Sensors {
         }
         let frames = keys.read(HistoryConfig { history: 1 })?.history;
         within("history", frames, 1..=LONGEST_MEMORY)?;
-        spec.observations.extend((1..frames).flat_map(|lag| components.iter().map(move |c| lagged(c, lag))));
+        spec.observations.extend((1..frames).flat_map(|lag| components.iter().map(move |c| c.lagged(lag))));
         let integral = Integral::new(keys, spec)?;
 
         let is_imperfect = [noise, bias, dropout].iter().flatten().any(|&size| size > 0.0);
@@ -182,7 +182,8 @@ impl Sensors {
 impl Integral {
     /// Only a task that tracks something has the key.
     fn new(keys: &mut Keys, spec: &mut Spec) -> Result<Option<Self>, Error> {
-        let Some(error) = spec.infos.iter().map(|key| key.name).find(|name| name.ends_with("_error")) else {
+        let Some(error) = spec.infos.iter().find(|key| key.role == Some(Role::TrackedError)).map(|key| &key.name)
+        else {
             return Ok(None);
         };
         let seconds = keys.read(IntegralConfig::default())?.error_integral_seconds;
@@ -190,17 +191,21 @@ impl Integral {
         if seconds == 0.0 {
             return Ok(None);
         }
-        let sensor = spec.observations.iter().position(|component| component.name == error);
+        let sensor = spec.observations.iter().position(|component| component.role == Some(Role::TrackedError));
         let sensor =
             sensor.ok_or_else(|| invalid("error_integral_seconds", format!("must be 0 unless {error} is observed")))?;
         let bound = (seconds + spec.step_seconds) * LARGEST_INTEGRATED_ERROR;
-        spec.observations.push(Component::symmetric(format!("{error}_integral"), "m s", bound, 0.3 * bound));
+        spec.observations.push(
+            Component::symmetric(format!("{error}_integral"), "m s", bound, 0.3 * bound)
+                .with_role(Role::ErrorIntegral)
+                .with_source(error),
+        );
         Ok(Some(Self { sensor, retention: (-spec.step_seconds / seconds).exp(), step_seconds: spec.step_seconds }))
     }
 }
 
 fn is_beam(component: &Component) -> bool {
-    component.name.starts_with(SONAR)
+    component.role == Some(Role::Beam)
 }
 
 /// One size for each component, from a table of names. The user's entries go over the id's, and 0 clears them all.

@@ -11,7 +11,7 @@ use crate::random::{Clock, Rng, Stream, uniform};
 use crate::scene::{DepthTarget, Scene};
 use crate::task::{Beginning, Details, Outcome, Task};
 use crate::vehicle::vertical_flight::{self, MAX_START_PITCH_RATE, VerticalFlight};
-use crate::{Component, Error, InfoKey, Spec};
+use crate::{Component, Error, InfoKey, Role, Spec};
 
 const MAX_TARGET_DEPTH: f64 = 500.0;
 const MAX_DEPTH: f64 = 1000.0;
@@ -146,6 +146,10 @@ impl Depth {
         [0.0, y, theta, vx, 0.0, either_way(config.start_pitch_rate_spread), 0.0]
     }
 
+    fn can_move(&self) -> bool {
+        self.config.target_schedule.is_some() || self.config.target_change_seconds > 0.0
+    }
+
     /// The schedule's depth for the step that follows `steps` others, if it has begun.
     fn scheduled(&self, steps: f64) -> Option<f64> {
         let schedule = self.config.target_schedule.as_deref()?;
@@ -184,8 +188,8 @@ impl Task for Depth {
     fn spec(&self) -> Spec {
         let x = Component::symmetric("x", "m", 1e5, 100.0);
         let y = |highest: f64| Component::new("y", "m", [-MAX_DEPTH, highest], 5.0);
-        let error = |scale| Component::symmetric("depth_error", "m", MAX_DEPTH, scale);
-        let target = Component::new("target_depth", "m", [0.0, MAX_TARGET_DEPTH], 20.0);
+        let error = |scale| Component::symmetric("depth_error", "m", MAX_DEPTH, scale).with_role(Role::TrackedError);
+        let target = Component::new("target_depth", "m", [0.0, MAX_TARGET_DEPTH], 20.0).with_role(Role::SetPoint);
         let (readings, (step_cost, reset_cost)) = (self.flight.observations(), self.flight.costs());
         Spec {
             observations: match self.config.observation {
@@ -197,9 +201,12 @@ impl Task for Depth {
             start: [vec![x, y(self.flight.vehicle().body.length)], self.flight.start()].concat(),
             infos: vec![
                 InfoKey::flag("is_success"),
-                InfoKey::value("depth_error", "m"),
+                InfoKey::value("depth_error", "m").with_role(Role::TrackedError),
                 InfoKey::value("energy_j", "J"),
-            ],
+            ]
+            .into_iter()
+            .chain(self.can_move().then(|| InfoKey::value("target_depth", "m").with_role(Role::SetPoint)))
+            .collect(),
             step_seconds: self.config.step_seconds,
             state_size: self.flight.rows() + rows_in::<State>(),
             step_cost,
@@ -276,6 +283,9 @@ impl Task for Depth {
         infos[0].store_flags(simd, state.steps_in_band.load(simd).simd_ge(self.hold_steps));
         infos[1].store(self.depth_error(simd, block));
         infos[2] = flight.energy;
+        if self.can_move() {
+            infos[3] = state.target_depth;
+        }
         self.flight.report(simd, block, true_state);
     }
 

@@ -13,7 +13,7 @@ use crate::task::{Beginning, Details, Outcome, Task};
 use crate::vehicle::vertical_flight::{self, VerticalFlight};
 use crate::world::EXTENT;
 use crate::world::seabed::{Seabed, cast, height_in};
-use crate::{Component, Error, InfoKey, Spec};
+use crate::{Component, Error, InfoKey, Role, Spec};
 
 const MAX_ALTITUDE: f64 = 1000.0;
 /// Of the seabed within the sonar's range. Every beam is tested against each.
@@ -159,9 +159,10 @@ impl Task for Terrain {
         let usual_altitude = config.target_altitude.interval()[1];
         let beam = |(index, &(sin, _)): (usize, &(f64, f64))| {
             let over_level_ground = (usual_altitude / sin.abs() / config.sonar_range).min(1.0);
-            Component::new(format!("sonar_{index}"), "sonar_range", [0.0, 1.0], over_level_ground)
+            Component::beam(index, [0.0, config.beam_angles_deg[index].to_radians()], over_level_ground)
         };
-        let mut observations = vec![Component::symmetric("altitude_error", "m", MAX_ALTITUDE, 0.5)];
+        let mut observations =
+            vec![Component::symmetric("altitude_error", "m", MAX_ALTITUDE, 0.5).with_role(Role::TrackedError)];
         observations.extend(self.flight.observations());
         observations.extend(self.directions.iter().enumerate().map(beam));
         let place = vec![
@@ -176,7 +177,7 @@ impl Task for Terrain {
             infos: vec![
                 InfoKey::flag("is_success"),
                 InfoKey::flag("collision"),
-                InfoKey::value("altitude_error", "m"),
+                InfoKey::value("altitude_error", "m").with_role(Role::TrackedError),
                 InfoKey::value("energy_j", "J"),
             ],
             step_seconds: config.step_seconds,

@@ -14,7 +14,7 @@ use crate::lanes::{Lanes, Mask, Row, load, rows_in, set_lane, sin_cos, splat, sp
 use crate::random::{Clock, EpisodeKey};
 use crate::scene::{Actuator, Scene};
 use crate::world::water::{Exposure, Water};
-use crate::{ActionSpace, Component, Error, InfoKey};
+use crate::{ActionSpace, Component, Error, InfoKey, Role};
 
 pub const MAX_START_PITCH_RATE: f64 = 2.0;
 
@@ -55,7 +55,7 @@ impl VerticalFlight {
     }
 
     pub fn actions() -> ActionSpace {
-        ActionSpace::Box(vec![Component::symmetric("stern_plane", "1", 1.0, 1.0)])
+        ActionSpace::Box(vec![Component::command("stern_plane", Role::Fin)])
     }
 
     fn components(&self, speeds: f64, rate_bound: f64) -> Vec<Component> {
@@ -65,7 +65,7 @@ impl VerticalFlight {
             Component::symmetric("vx", "m/s", speeds * cruise, cruise),
             Component::symmetric("vy", "m/s", speeds * cruise, 0.1 * cruise),
             Component::symmetric("pitch_rate", "rad/s", rate_bound, 0.15),
-            Component::symmetric("fin", "rad", fin_limit, fin_limit),
+            Component::symmetric("fin", "rad", fin_limit, fin_limit).with_role(Role::Fin).with_source("stern_plane"),
         ]
     }
 

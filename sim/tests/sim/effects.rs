@@ -192,7 +192,7 @@ fn the_rewards_terms_add_up_and_the_true_state_is_the_scenes() {
             let stepped = step(&mut pool, &actions);
             assert_eq!(stepped.rewards, step(&mut plain, &actions).rewards);
             let terms =
-                keys.iter().filter(|key| key.name.starts_with("reward_")).map(|key| info(&pool, &stepped, key.name));
+                keys.iter().filter(|key| key.name.starts_with("reward_")).map(|key| info(&pool, &stepped, &key.name));
             assert_near(id, terms.sum(), stepped.rewards[0], 1e-9);
             assert_eq!(info(&pool, &stepped, "true_x"), pool.scene(0).unwrap().position[0]);
         }

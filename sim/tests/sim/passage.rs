@@ -159,7 +159,8 @@ fn no_step_costs_as_much_as_putting_a_crash_off_gains() {
         let (mut pool, mut rng) =
             (pool(id, json!({"info_reward_terms": true}), 64, Autoreset::NextStep), Rng::seed_from_u64(1));
         let gain = -0.01 * pool.environment().config["collision_reward"].as_f64().unwrap();
-        let names = pool.environment().spec().infos.iter().map(|key| key.name);
+        let keys = pool.environment().spec().infos.clone();
+        let names = keys.iter().map(|key| key.name.as_str());
         let running: Vec<_> = names
             .filter(|name| name.starts_with("reward_") && !["reward_progress", "reward_ending"].contains(name))
             .collect();

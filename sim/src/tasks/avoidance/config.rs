@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::config::{in_arena, interval_within, invalid, within, within_count};
+use crate::config::{Drawn, in_arena, interval_within, invalid, within, within_count};
 use crate::files::obstacles::MAX_OBSTACLES;
 use crate::tasks::{MAX_BEAMS, REWARD_WEIGHTS};
 use crate::world::EXTENT;
@@ -14,7 +14,7 @@ pub struct AvoidanceConfig {
     pub step_seconds: f64,
     pub turns_deg: Vec<f64>,
     pub start: [f64; 2],
-    pub start_heading_deg: f64,
+    pub start_heading_deg: Drawn,
     pub goal: [f64; 2],
     pub goal_half_width: f64,
     pub arena: [f64; 2],
@@ -48,7 +48,7 @@ impl Default for AvoidanceConfig {
             step_seconds: 1.0,
             turns_deg: vec![-20.0, -10.0, 0.0, 10.0, 20.0],
             start: [0.0, 0.0],
-            start_heading_deg: 45.0,
+            start_heading_deg: Drawn::Fixed(45.0),
             goal: [100.0, 100.0],
             goal_half_width: 10.0,
             arena: [-20.0, 120.0],
@@ -97,7 +97,7 @@ impl AvoidanceConfig {
         }
         within_count("turns_deg", self.turns_deg.len(), 1..=MAX_TURNS)?;
         self.turns_deg.iter().try_for_each(|&turn| within("turns_deg", turn, -180.0..=180.0))?;
-        within("start_heading_deg", self.start_heading_deg, -360.0..=360.0)?;
+        self.start_heading_deg.check("start_heading_deg", -360.0..=360.0)?;
         interval_within("arena", self.arena, -EXTENT..=EXTENT)?;
         in_arena("start", self.start, self.arena)?;
         in_arena("goal", self.goal, self.arena)?;

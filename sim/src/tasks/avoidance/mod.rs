@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 
 use self::config::AvoidanceConfig;
 use self::sonar::Sonar;
-use crate::config::Keys;
+use crate::config::{Drawn, Keys};
 use crate::files::obstacles::{self, Obstacle, Shapes};
 use crate::lanes::{Lanes, Mask, Row, atan2, clear_lane, load, rows_in, sin_cos, splat, split, split_mut, store, wrap};
 use crate::random::Clock;
@@ -157,7 +157,7 @@ impl Task for Avoidance {
     fn spec(&self) -> Spec {
         let config = &self.config;
         let near = self.obstacles.most_near(config.sonar_range, 2.0 * config.obstacle_radius);
-        let reading = |beam| Component::new(format!("sonar_{beam}"), "sonar_range", [0.0, 1.0], 0.5);
+        let reading = |beam| Component::beam(beam, [self.sonar.angles_deg[beam].to_radians(), 0.0], 0.5);
         let coordinate = |name| Component::new(name, "m", config.arena, config.arena[1] - config.arena[0]);
         let step_cost = 20 + 2 * config.beams + near * (2 + config.beams) / 3 + self.water.cost();
         Spec {
@@ -196,7 +196,11 @@ impl Task for Avoidance {
         clear_lane(&mut block[..rows_in::<State>()], lane);
         let (state, _, obstacles, water) = self.split_mut(block);
         self.water.reset(water, lane, key, [0.0; 3]);
-        let heading = self.config.start_heading_deg.to_radians();
+        // A fixed heading takes no draw, which would shift those of the map.
+        let heading = match self.config.start_heading_deg {
+            Drawn::Fixed(degrees) => degrees.to_radians(),
+            drawn => drawn.draw(rng).to_radians(),
+        };
         let usual = [self.config.start[0], self.config.start[1], heading - (heading / (2.0 * PI)).round() * 2.0 * PI];
         for (row, &value) in [&mut state.x, &mut state.y, &mut state.heading].into_iter().zip(start.unwrap_or(&usual)) {
             row.0[lane] = value;

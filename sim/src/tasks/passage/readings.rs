@@ -9,7 +9,7 @@ use super::{Kind, Passage};
 use crate::lanes::{Row, Vector, atan2, dot, load, split, store};
 use crate::vehicle::spatial_flight::{Pose, State};
 use crate::world::EXTENT;
-use crate::{ActionSpace, Component, InfoKey};
+use crate::{ActionSpace, Component, InfoKey, Role};
 
 /// A level passage has only this many of the readings.
 const LEVEL_READINGS: usize = 7;
@@ -18,7 +18,12 @@ const MAX_START_RATE: f64 = 2.0;
 impl Passage {
     pub(super) fn actions(&self) -> ActionSpace {
         let continuous = |names: &[&str]| {
-            ActionSpace::Box(names.iter().map(|&name| Component::symmetric(name, "1", 1.0, 1.0)).collect())
+            ActionSpace::Box(
+                names
+                    .iter()
+                    .map(|&name| Component::command(name, if name == "thrust" { Role::Propeller } else { Role::Fin }))
+                    .collect(),
+            )
         };
         match &self.kind {
             Kind::Level(level) if level.action == Action::Discrete => {
@@ -39,18 +44,18 @@ impl Passage {
             speed("ground_forward", 1.0),
             speed("ground_port", 0.2),
             Component::symmetric("turn_rate", "rad/s", 10.0, 0.15),
-            Component::symmetric("rudder", "rad", fin_limit, fin_limit),
+            Component::symmetric("rudder", "rad", fin_limit, fin_limit).with_role(Role::Fin).with_source("rudder"),
             Component::symmetric("goal_height", "m", MAX_DEPTH, 5.0),
             Component::symmetric("depth", "m", MAX_DEPTH, 15.0),
             Component::symmetric("roll", "rad", PI, 0.3),
             Component::symmetric("pitch", "rad", PI / 2.0, 0.3),
             Component::symmetric("pitch_rate", "rad/s", 10.0, 0.15),
             speed("climb_rate", 0.2),
-            Component::symmetric("fin", "rad", fin_limit, fin_limit),
+            Component::symmetric("fin", "rad", fin_limit, fin_limit).with_role(Role::Fin).with_source("stern_plane"),
             Component::new("waypoints_left", "1", [0.0, self.route.count() as f64], self.route.count() as f64),
         ];
         let count = if self.is_level() { LEVEL_READINGS } else { readings.len() };
-        let beam = |index| Component::new(format!("sonar_{index}"), "sonar_range", [0.0, 1.0], 0.5);
+        let beam = |index| Component::beam(index, self.cones.angles[index], 0.5);
         (0..self.cones.angles.len()).map(beam).chain(readings.into_iter().take(count)).collect()
     }
 
