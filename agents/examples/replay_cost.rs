@@ -5,7 +5,8 @@
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use auv_agent::learn::{self, Actions, Algorithm, Backend, DqnConfig, Learner, Problem, Transition};
+use auv_agent::learn::{self, Algorithm, Backend, DqnConfig, Learner, Problem, Transition};
+use auv_control::policy::Actions;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use auv_agent::config::{Recipe, Setting};
+use auv_agent::config::Recipe;
 use auv_agent::train::Training;
-use auv_agent::{link, plain};
+use auv_agent::{plain, server};
+use auv_control::settings::Setting;
 use clap::Parser;
 
 #[derive(Parser)]
@@ -20,7 +21,7 @@ struct Arguments {
 
 fn main() -> anyhow::Result<()> {
     let Arguments { recipe, server, out, settings } = Arguments::parse();
-    let training = Training { build_learner: plain::build, ..Training::new(link::connect(server.as_deref())?) };
+    let training = Training { build_learner: plain::build, ..Training::new(server::connect(server.as_deref())?) };
     let run = training.create(&out, Recipe::load(&recipe, &settings)?.config)?;
     println!("{}", serde_json::to_string_pretty(&training.complete(&run)?)?);
     Ok(())

@@ -1,20 +1,12 @@
-//! DDPG and DQN on burn, trained against auv-server.
+//! The learners, on burn, with the loop that trains them against auv-server, and the `auv-agent` command.
 
-pub mod baselines;
 pub mod cli;
-pub mod compare;
 pub mod config;
-pub mod evaluate;
 pub mod learn;
-pub mod link;
 pub mod nn;
-pub mod onnx;
 #[cfg(feature = "plain")]
 pub mod plain;
-pub mod report;
 pub mod reproduce;
 pub mod run;
-pub mod seeds;
-pub mod subject;
-pub mod table;
+pub mod server;
 pub mod train;

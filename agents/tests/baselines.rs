@@ -2,7 +2,7 @@
 
 use std::process::{Command, Output};
 
-use auv_agent::baselines::{SHIPPED, Tuned};
+use auv_control::baselines::{GainsFile, SHIPPED};
 use serde_json::Value;
 
 fn agent(arguments: &str) -> Output {
@@ -23,7 +23,7 @@ fn assert_refused(arguments: &str, cause: &str) {
     assert!(output.status.code() == Some(1) && message.contains(cause), "{arguments}: {message}");
 }
 
-fn eval(arguments: &str) -> auv_agent::evaluate::Metrics {
+fn eval(arguments: &str) -> auv_control::evaluate::Metrics {
     serde_json::from_str(&output(&format!("eval {arguments} --json"))).unwrap()
 }
 
@@ -51,7 +51,7 @@ fn the_papers_observation_gives_the_same_flight() {
 #[test]
 fn every_shipped_file_flies_its_task_and_names_the_command_that_made_it() {
     for toml in SHIPPED {
-        let Tuned { baseline, env_id, command, .. } = Tuned::from_toml(toml).unwrap();
+        let GainsFile { baseline, env_id, command, .. } = GainsFile::from_toml(toml).unwrap();
         assert!(command.starts_with(&format!("auv-agent tune {baseline} --env {env_id} ")), "{command}");
         assert!(eval(&format!("{baseline} --env {env_id} --episodes 2"))["return"].is_finite());
     }
@@ -102,7 +102,7 @@ fn tuning_fits_the_config_and_its_stored_command_repeats_it() {
     let (file, slow) = (file.to_str().unwrap(), "--set env.step_seconds=1 --set env.max_episode_steps=100");
     let printed = output(&format!("tune pid {slow} --searches 1 --generations 30 --out '{file}'"));
     assert_eq!(printed, std::fs::read_to_string(file).unwrap());
-    let tuned = Tuned::from_toml(&printed).unwrap();
+    let tuned = GainsFile::from_toml(&printed).unwrap();
     assert_eq!(output(tuned.command.strip_prefix("auv-agent ").unwrap()), printed);
 
     let from_file = eval(&format!("'{file}' --episodes 1"));

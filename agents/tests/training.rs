@@ -2,10 +2,13 @@
 
 use std::sync::Mutex;
 
-use auv_agent::config::{RECIPES, Recipe, RunConfig, Setting, to_toml};
-use auv_agent::learn::{self, LearnError, Learner, Policy, Tensors, Transition};
-use auv_agent::link::connect;
+use auv_agent::config::{RECIPES, Recipe, RunConfig};
+use auv_agent::learn::{self, LearnError, Learner, Transition};
+use auv_agent::server::connect;
 use auv_agent::train::Training;
+use auv_control::policy::Policy;
+use auv_control::settings::{Setting, to_toml};
+use auv_control::tensors::Tensors;
 use serde_json::json;
 
 fn recipe(name: &str, settings: &[&str]) -> RunConfig {

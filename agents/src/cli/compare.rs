@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use auv_control::compare::{Comparison, open_together, report};
+use auv_control::files::write_output;
+use auv_control::load::{Choices, USUAL_EPISODES};
 
 use super::eval::TestEpisodes;
 use super::{ServerChoice, command_line, print};
-use crate::compare::{Comparison, open_together, report};
-use crate::run::write_output;
-use crate::subject::{Choices, USUAL_EPISODES};
 
 #[derive(clap::Args)]
 #[command(mut_arg("episodes", |arg| arg.help(format!("How many episodes [default: {USUAL_EPISODES}]"))))]

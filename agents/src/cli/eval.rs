@@ -2,14 +2,14 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use auv_control::evaluate::{Detail, Metrics, means, trace_columns};
+use auv_control::files::fill_output;
+use auv_control::load::{Choices, ControllerUnderTest};
+use auv_control::seeds::{Purpose, env_seeds};
+use auv_control::table::{number, render};
 
 use super::{ServerChoice, print};
 use crate::config::MAX_EPISODES;
-use crate::evaluate::{Detail, Metrics, means, trace_columns};
-use crate::run::fill_output;
-use crate::seeds::{Purpose, env_seeds};
-use crate::subject::{Choices, Subject};
-use crate::table::{number, render};
 
 #[derive(clap::Args)]
 pub struct Eval {
@@ -48,7 +48,7 @@ impl TestEpisodes {
 
 impl Eval {
     pub fn run(self) -> Result<()> {
-        let mut subject = Subject::open(&self.server.connect()?, &self.subject, &self.choices)?;
+        let mut subject = ControllerUnderTest::open(&self.server.connect()?, &self.subject, &self.choices)?;
         let seeds = self.episodes.seeds(subject.test_episodes);
         let metrics = match &self.csv {
             Some(path) => fill_output(path, |file| write_steps(&mut subject, &seeds, file))?,
@@ -64,7 +64,7 @@ impl Eval {
     }
 }
 
-fn write_steps(subject: &mut Subject, seeds: &[u64], file: &mut File) -> Result<Metrics> {
+fn write_steps(subject: &mut ControllerUnderTest, seeds: &[u64], file: &mut File) -> Result<Metrics> {
     let spec = subject.evaluator.spec();
     let columns = trace_columns(spec);
     let mut file = csv::WriterBuilder::new().has_headers(false).from_writer(file);

@@ -1,9 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use auv_control::files::write_output;
+use auv_control::run_folder::StoredPolicy;
 
 use super::print;
-use crate::run::{Run, StoredPolicy, write_output};
+use crate::run::Run;
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -21,9 +23,9 @@ pub struct Export {
 impl Export {
     pub fn run(self) -> Result<()> {
         let run = Run::open(&self.run)?;
-        let policy = run.policy(if self.last { StoredPolicy::Last } else { StoredPolicy::Best })?;
+        let policy = run.folder.policy(if self.last { StoredPolicy::Last } else { StoredPolicy::Best })?;
         let description = format!("A policy for {}, trained with seed {}", run.config.env_id, run.config.seed);
-        write_output(&self.onnx, &crate::onnx::export(&policy, &description))?;
+        write_output(&self.onnx, &auv_control::onnx::export(&policy, &description))?;
         print(&format!("Wrote {}\n", self.onnx.display()))
     }
 }

@@ -1,10 +1,10 @@
 use anyhow::Result;
+use auv_control::baselines::linearize;
+use auv_control::environment::Environment;
+use auv_control::load::Choices;
+use auv_control::settings::Setting;
 
 use super::{ServerChoice, print};
-use crate::baselines::linearize;
-use crate::config::Setting;
-use crate::link::Environment;
-use crate::subject::Choices;
 
 #[derive(clap::Args)]
 pub struct Linearize {

@@ -15,10 +15,9 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use auv_client::Client;
+use auv_control::evaluate::Stopped;
 use clap::Parser;
 use signal_hook::consts::{SIGINT, SIGTERM};
-
-use crate::train::Stopped;
 
 /// What a shell reports for a program that Ctrl-C ended.
 const STOPPED_STATUS: u8 = 130;
@@ -57,7 +56,7 @@ impl ServerChoice {
     }
 
     fn connect(&self) -> Result<Client> {
-        crate::link::connect(self.address())
+        crate::server::connect(self.address())
     }
 }
 

@@ -3,12 +3,14 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use auv_control::evaluate::Stopped;
+use auv_control::report::claims_text;
+use auv_control::settings::Setting;
 
 use super::{ServerChoice, command_line, print, stop_on_signals};
-use crate::config::{MAX_EPISODES, Setting};
-use crate::report::claims_text;
+use crate::config::MAX_EPISODES;
 use crate::reproduce::{Paper, REPORT, Reproduction};
-use crate::train::{Stopped, Training};
+use crate::train::Training;
 
 #[derive(clap::Args)]
 pub struct Reproduce {

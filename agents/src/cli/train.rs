@@ -3,12 +3,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use auv_control::settings::Setting;
+use auv_control::table::{number, render};
 
 use super::{ServerChoice, print, stop_on_signals};
-use crate::config::{RECIPES, Recipe, Setting};
+use crate::config::{RECIPES, Recipe};
 use crate::learn::{Backend, LearnError};
 use crate::run::{Run, Summary};
-use crate::table::{number, render};
 use crate::train::{PATIENCE_SECONDS, Training};
 
 #[derive(clap::Args)]
@@ -53,7 +54,7 @@ impl Train {
             (None, recipe) => self.create(&training, recipe.as_deref().unwrap_or_default())?,
         };
         stop_on_signals(&training.stop)?;
-        _ = writeln!(std::io::stderr(), "Training on {} in {}", run.config.env_id, run.folder().display());
+        _ = writeln!(std::io::stderr(), "Training on {} in {}", run.config.env_id, run.folder.path().display());
         for key in run.config.overridden_env_keys() {
             _ = writeln!(
                 std::io::stderr(),
@@ -86,7 +87,7 @@ impl Train {
     }
 
     fn resume_command(&self, run: &Run) -> Result<String> {
-        let folder = std::path::absolute(run.folder())?;
+        let folder = std::path::absolute(run.folder.path())?;
         let folder = folder.to_string_lossy();
         let server = self.server.address().into_iter().flat_map(|address| ["--server", address]);
         Ok(shlex::try_join(["auv-agent", "train", "--resume", &folder].into_iter().chain(server))?)
@@ -116,12 +117,18 @@ fn results(run: &Run, summary: &Summary) -> String {
     rows.extend(eval.iter().map(|(name, &best)| {
         vec![name.clone(), number(best), eval_last.get(name).map_or("-".into(), |&last| number(last))]
     }));
+    let mut tables = render(&rows);
+    if let Some((means, test)) = summary.eval_wide.as_ref().zip(run.config.wide_test.as_ref()) {
+        let mut rows = vec![vec![format!("mean of {} episodes of the wide test", test.episodes), "best policy".into()]];
+        rows.extend(means.iter().map(|(name, &mean)| vec![name.clone(), number(mean)]));
+        tables += &format!("\n{}", render(&rows));
+    }
     let untrained =
         if *updates == 0 { "The policy is untrained: the run ended before `learning_starts`.\n" } else { "" };
     format!(
         "{}\n{untrained}{env_steps} steps and {updates} updates in {wall_s:.1} s. The best policy is that of step \
          {best_env_steps}.\nThe run is in {}\n",
-        render(&rows),
-        run.folder().display()
+        tables,
+        run.folder.path().display()
     )
 }

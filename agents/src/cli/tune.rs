@@ -2,16 +2,16 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use auv_control::baselines::{BASELINES, Baseline, Effort, GainsFile, tune};
+use auv_control::environment::Environment;
+use auv_control::evaluate::{Evaluator, Metrics, Score};
+use auv_control::files::write_output;
+use auv_control::load::Choices;
+use auv_control::settings::Setting;
+use auv_control::table::{number, render};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{ServerChoice, print};
-use crate::baselines::{BASELINES, Baseline, Effort, Tuned, tune};
-use crate::config::Setting;
-use crate::evaluate::{Evaluator, Metrics, Score};
-use crate::link::Environment;
-use crate::run::write_output;
-use crate::subject::Choices;
-use crate::table::{number, render};
 
 #[derive(clap::Args)]
 pub struct Tune {
@@ -46,7 +46,7 @@ impl Tune {
         let mut environment =
             choices.applied_to(Environment { id: baseline.usual_env.into(), ..Environment::default() })?;
         // The gains must outlive the files that they were tuned with.
-        auv_client::inline_files(&mut environment.config)?;
+        auv_control::files::inline_files(&mut environment.config)?;
         let evaluator = Evaluator::new(&client, &environment)?;
         let design = baseline.design(&client, evaluator.spec())?;
         let score = Score::new(&evaluator, self.weights()?, "--score")?;
@@ -63,7 +63,7 @@ impl Tune {
         rows.extend(means.into_iter().map(|(name, value)| vec![name, number(value)]));
         _ = writeln!(std::io::stderr(), "{}", render(&rows));
         let command = self.command(&environment.id)?;
-        let toml = Tuned::new(baseline.name, environment, command, gains).to_toml()?;
+        let toml = GainsFile::new(baseline.name, environment, command, gains).to_toml()?;
         print(&toml)?;
         self.out.map_or(Ok(()), |path| write_output(&path, toml.as_bytes()))
     }

@@ -1,22 +1,20 @@
 //! A run's config: a recipe, and the user's changes to it. `docs/training.md` explains each key.
 
 mod recipes;
-mod settings;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 use auv_client::Config;
-use auv_sim::config::{overlay, parse};
+use auv_config::{overlay, parse};
+use auv_control::environment::Environment;
+use auv_control::run_folder::FORMAT_VERSION;
+use auv_control::settings::{self, Setting, check_format, from_toml};
 use serde::{Deserialize, Serialize};
 
 use crate::learn::{Algorithm, Backend, DdpgConfig, DqnConfig};
-use crate::link::Environment;
 pub use recipes::{RECIPES, Recipe};
-pub use settings::{Setting, check_format, from_toml, to_toml};
 
-/// Of recipes and of run folders.
-pub const FORMAT_VERSION: u64 = 1;
 pub const MAX_EPISODES: usize = 1_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +48,8 @@ pub struct RunConfig {
     pub training_env: Config,
     pub validation: ValidationConfig,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub wide_test: Option<WideTestConfig>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub ddpg: Option<DdpgConfig>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dqn: Option<DqnConfig>,
@@ -63,6 +63,14 @@ pub struct ValidationConfig {
     pub env: Config,
     /// A weight for each metric. The best policy has the largest sum. With no weights, it has the largest return.
     pub score: BTreeMap<String, f64>,
+}
+
+/// A second final test of the best policy, on a wider range of conditions than `env`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WideTestConfig {
+    pub episodes: usize,
+    /// Laid over `env`.
+    pub env: Config,
 }
 
 impl RunConfig {
@@ -89,6 +97,7 @@ impl RunConfig {
                 env: Config::new(),
                 score: BTreeMap::new(),
             },
+            wide_test: Some(WideTestConfig { episodes: 1000, env: Config::new() }),
             ddpg: Some(DdpgConfig::default()),
             dqn: Some(DqnConfig::default()),
         }
@@ -104,6 +113,7 @@ impl RunConfig {
                 ["env", rest @ ..] if !rest.is_empty() => {
                     settings::remove(&mut given, &[&["training_env"], rest].concat());
                     settings::remove(&mut given, &[&["validation", "env"], rest].concat());
+                    settings::remove(&mut given, &[&["wide_test", "env"], rest].concat());
                 }
                 ["algorithm"] if given.get("algorithm") != Some(&setting.value) => {
                     given.retain(|key, _| key != "ddpg" && key != "dqn");
@@ -123,6 +133,7 @@ impl RunConfig {
             ensure!(given.contains_key(required), "the config lacks the key \"{required}\"");
         }
         let mut config: Self = parse(&keys)?;
+        config.wide_test.take_if(|_| !given.contains_key("wide_test"));
         let (used, unused) = match config.algorithm {
             AlgorithmName::Ddpg => ("ddpg", config.dqn.take().map(|_| "dqn")),
             AlgorithmName::Dqn => ("dqn", config.ddpg.take().map(|_| "ddpg")),
@@ -145,6 +156,7 @@ impl RunConfig {
             ("test_episodes", self.test_episodes as u64, MAX_EPISODES as u64),
             ("validation.period_steps", self.validation.period_steps, MOST_STEPS),
             ("validation.episodes", self.validation.episodes as u64, MAX_EPISODES as u64),
+            ("wide_test.episodes", self.wide_test.as_ref().map_or(1, |test| test.episodes as u64), MAX_EPISODES as u64),
         ];
         let outside = counts.iter().filter(|(_, value, most)| !(1..=*most).contains(value));
         let mut faults: Vec<_> =
@@ -185,6 +197,10 @@ impl RunConfig {
 
     pub fn validation_env(&self) -> Environment {
         self.test_env_with(&self.validation.env)
+    }
+
+    pub fn wide_test_env(&self) -> Option<Environment> {
+        self.wide_test.as_ref().map(|test| self.test_env_with(&test.env))
     }
 
     /// The keys of `env` that training or validation sets to something else.

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use auv_control::files::{inline_files, read_text};
+use auv_control::settings::Setting;
 
-use super::{RunConfig, Setting};
+use super::RunConfig;
 
 macro_rules! recipes {
     ($($name:literal),* $(,)?) => {
@@ -37,14 +39,15 @@ impl Recipe {
         let toml = match RECIPES.iter().find(|(name, _)| *name == name_or_path) {
             Some((_, toml)) => toml.to_string(),
             None if path.extension().is_some() || path.exists() => {
-                std::fs::read_to_string(path).with_context(|| format!("cannot read the recipe {name_or_path}"))?
+                read_text(path).with_context(|| format!("cannot read the recipe {name_or_path}"))?
             }
-            None => bail!(auv_sim::config::unknown("recipe", name_or_path, RECIPES.iter().map(|(name, _)| *name))),
+            None => bail!(auv_config::unknown("recipe", name_or_path, RECIPES.iter().map(|(name, _)| *name))),
         };
         let mut config = RunConfig::resolve(&toml, settings).with_context(|| format!("recipe {name_or_path}"))?;
         // A run must outlive the files that it was started with.
-        for keys in [&mut config.env, &mut config.training_env, &mut config.validation.env] {
-            auv_client::inline_files(keys)?;
+        let wide = config.wide_test.as_mut().map(|test| &mut test.env);
+        for keys in [&mut config.env, &mut config.training_env, &mut config.validation.env].into_iter().chain(wide) {
+            inline_files(keys)?;
         }
         Ok(Self { name: path.file_stem().unwrap_or_default().to_string_lossy().into(), config })
     }

@@ -3,11 +3,11 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+use auv_control::nn::MAX_HIDDEN_LAYERS;
 use serde::{Deserialize, Serialize};
 
 use super::LearnError;
 
-pub(super) const MAX_HIDDEN_LAYERS: usize = 16;
 const WIDTH: RangeInclusive<usize> = 1..=4096;
 const BATCH: RangeInclusive<usize> = 1..=16_384;
 const MAX_REPLAY: usize = 100_000_000;

@@ -1,5 +1,7 @@
 //! DDPG (Lillicrap et al., 2016), with the three changes of TD3 (Fujimoto et al., 2018) as switches.
 
+use auv_control::nn::{MlpShape, second_core};
+use auv_control::policy::from_unit;
 use burn::tensor::{Device, Tensor};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -7,11 +9,10 @@ use rand_pcg::Pcg64Mcg;
 use super::experience::Experience;
 use super::metrics::{Metrics, mean};
 use super::noise::{Noise, target_noise};
-use super::problem::from_unit;
 use super::replay::{Replay, RowLayout, Sampler};
 use super::state::{load_count, load_network, load_rng, save_network, save_rng};
 use super::{Actions, DdpgConfig, LearnError, Learner, Loss, Policy, Problem, Tensors, Transition, ramp};
-use crate::nn::{Fused, MlpShape, Network, NetworkState, matrix, second_core, values};
+use crate::nn::{Fused, Network, NetworkState, matrix, values};
 
 /// Small last layers start the actions and the values near zero.
 const LAST_LAYER_BOUND: f32 = 3e-3;
@@ -122,7 +123,7 @@ impl<N: DdpgSteps> Learner for Ddpg<N> {
         self.metrics.record("noise_sigma", fraction * self.config.noise_sigma);
         let noise = self.noise.step(&mut self.explore_rng);
         assert_eq!(actions.len(), noise.len(), "each environment needs one action");
-        let outputs = self.actor.forward(self.experience.inputs.tensor(observations, &self.device));
+        let outputs = self.actor.forward(self.experience.input_tensor(observations, &self.device));
         self.experience.actions.decode(&values(outputs), actions, |index| fraction as f32 * noise[index]);
     }
 
@@ -197,7 +198,7 @@ impl<N: DdpgSteps> Learner for Ddpg<N> {
     }
 
     fn policy(&self) -> Policy {
-        Policy::of(&self.actor, &self.experience.inputs, &self.experience.actions, &self.device)
+        self.experience.policy(&self.actor)
     }
 
     fn save(&self) -> Tensors {
@@ -227,6 +228,6 @@ impl<N: DdpgSteps> Learner for Ddpg<N> {
         self.experience.load(state)?;
         self.replay.load(state)?;
         self.noise.load(state)?;
-        self.metrics.load(state)
+        Ok(self.metrics.load(state)?)
     }
 }

@@ -1,5 +1,6 @@
 //! DQN (Mnih et al., 2015), with Double DQN, a dueling head and n-step returns as switches.
 
+use auv_control::nn::MlpShape;
 use burn::tensor::{Device, Tensor};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -9,7 +10,7 @@ use super::metrics::{Metrics, mean};
 use super::replay::{Replay, RowLayout, Sampler};
 use super::state::{load_count, load_network, load_rng, save_network, save_rng};
 use super::{Actions, DqnConfig, LearnError, Learner, Loss, Policy, Problem, Tensors, Transition, ramp};
-use crate::nn::{Fused, MlpShape, Network, NetworkState, matrix, values};
+use crate::nn::{Fused, Network, NetworkState, matrix, values};
 
 /// What one gradient step fits.
 pub struct Regression<'a> {
@@ -142,7 +143,7 @@ impl<N: DqnStep> Learner for Dqn<N> {
         let progress = self.updates as f64 / self.config.epsilon_decay_updates as f64;
         let epsilon = ramp(self.config.epsilon_start, self.config.epsilon_end, progress);
         self.metrics.record("epsilon", epsilon);
-        let outputs = self.network.forward(self.experience.inputs.tensor(observations, &self.device));
+        let outputs = self.network.forward(self.experience.input_tensor(observations, &self.device));
         self.experience.actions.decode(&values(outputs), actions, |_| 0.0);
         for action in actions {
             if self.explore_rng.random::<f64>() < epsilon {
@@ -206,7 +207,7 @@ impl<N: DqnStep> Learner for Dqn<N> {
     }
 
     fn policy(&self) -> Policy {
-        Policy::of(&self.network, &self.experience.inputs, &self.experience.actions, &self.device)
+        self.experience.policy(&self.network)
     }
 
     fn save(&self) -> Tensors {
@@ -228,6 +229,6 @@ impl<N: DqnStep> Learner for Dqn<N> {
         self.updates = load_count(state, "learner.updates")?;
         self.experience.load(state)?;
         self.replay.load(state)?;
-        self.metrics.load(state)
+        Ok(self.metrics.load(state)?)
     }
 }

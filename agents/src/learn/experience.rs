@@ -1,10 +1,13 @@
 //! Turns each environment's steps into the rows of the replay memory.
 
-use super::problem::Inputs;
+use auv_control::policy::Inputs;
+use auv_control::tensors::damaged;
+use burn::tensor::{Device, Tensor};
+
 use super::replay::{Replay, RowLayout};
 use super::state::load_count;
-use super::tensors::damaged;
-use super::{Actions, LearnError, Problem, Tensors, Transition};
+use super::{Actions, FormatError, Policy, Problem, Tensors, Transition};
+use crate::nn::{Network, matrix};
 
 /// Scales steps, sums their rewards over `n_step` of them, and counts them.
 pub struct Experience {
@@ -42,6 +45,16 @@ impl Experience {
         self.steps as f64 / self.total_steps.max(1) as f64
     }
 
+    /// From rows of raw observations to a network's input, `[size, rows]`.
+    pub fn input_tensor(&self, observations: &[f32], device: &Device) -> Tensor<2> {
+        matrix(self.inputs.feature_major(observations), self.inputs.size, device)
+    }
+
+    /// The greedy policy of a network that was trained on these rows.
+    pub fn policy(&self, network: &impl Network) -> Policy {
+        Policy::of(network.shape(), &network.state().online, &self.inputs, &self.actions)
+    }
+
     pub fn record(&mut self, env: usize, step: Transition<'_>, replay: &mut Replay) {
         assert_eq!(step.action.len(), self.actions.size(), "an action has the wrong size");
         self.steps += 1;
@@ -74,7 +87,7 @@ impl Experience {
         state.insert("learner.open_rows", self.open_rows.concat());
     }
 
-    pub fn load(&mut self, state: &Tensors) -> Result<(), LearnError> {
+    pub fn load(&mut self, state: &Tensors) -> Result<(), FormatError> {
         let width = self.layout.next_observation();
         self.steps = load_count(state, "learner.steps")?;
         let counts = state.get_exact::<u32>("learner.open_counts", self.open_rows.len())?;

@@ -1,6 +1,6 @@
 //! Running means for the logs.
 
-use super::{LearnError, Tensors};
+use super::{FormatError, Tensors};
 
 pub struct Metrics {
     names: &'static [&'static str],
@@ -28,7 +28,7 @@ impl Metrics {
         state.insert("learner.metrics", self.totals.as_flattened().to_vec());
     }
 
-    pub fn load(&mut self, state: &Tensors) -> Result<(), LearnError> {
+    pub fn load(&mut self, state: &Tensors) -> Result<(), FormatError> {
         self.totals.as_flattened_mut().copy_from_slice(state.get_exact("learner.metrics", 2 * self.names.len())?);
         Ok(())
     }

@@ -6,22 +6,20 @@ pub(crate) mod dqn;
 mod experience;
 mod metrics;
 mod noise;
-mod policy;
 mod problem;
 mod replay;
 mod state;
-mod tensors;
 #[cfg(test)]
 mod tests;
 mod whitening;
 
+use auv_control::policy::{Actions, Layer, Policy};
+use auv_control::tensors::{FormatError, Tensors};
 use burn::tensor::Device;
 
 pub use crate::nn::Backend;
 pub use config::{Algorithm, DdpgConfig, DqnConfig, Loss, NoiseKind, ReplayKind};
-pub use policy::{Layer, Policy};
-pub use problem::{Actions, Problem};
-pub use tensors::{Element, Tensors};
+pub use problem::Problem;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LearnError {
@@ -37,10 +35,8 @@ pub enum LearnError {
         "learning diverged at update {updates}: the loss or a weight is not finite; lower the rates or `reward_scale`"
     )]
     Diverged { updates: u64 },
-    #[error("the saved data is damaged or belongs to another config: {0}")]
-    Damaged(String),
-    #[error("the file has format version {found}, and this release reads up to {known}: use a newer release")]
-    NewerFormat { found: u64, known: u64 },
+    #[error(transparent)]
+    Stored(#[from] FormatError),
 }
 
 /// One step of one environment.

@@ -3,7 +3,7 @@
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
-use super::{DdpgConfig, LearnError, NoiseKind, Tensors};
+use super::{DdpgConfig, FormatError, NoiseKind, Tensors};
 
 /// `x <- (1 - theta) x + sigma N(0, 1)` for each component of each environment. Gaussian noise has theta 1.
 pub struct Noise {
@@ -38,7 +38,7 @@ impl Noise {
         state.insert("learner.noise", self.values.clone());
     }
 
-    pub fn load(&mut self, state: &Tensors) -> Result<(), LearnError> {
+    pub fn load(&mut self, state: &Tensors) -> Result<(), FormatError> {
         self.values = state.get_finite("learner.noise", self.values.len())?.to_vec();
         Ok(())
     }

@@ -1,23 +1,23 @@
 //! Saving and loading of the parts that both learners have.
 
+use auv_control::tensors::damaged;
 use burn::tensor::Device;
 use rand_pcg::Pcg64Mcg;
 
-use super::tensors::damaged;
-use super::{LearnError, Tensors};
+use super::{FormatError, Tensors};
 use crate::nn::{Network, NetworkState};
 
 pub fn save_rng(state: &mut Tensors, name: &str, rng: &Pcg64Mcg) {
     state.insert(name, vec![rng.state() as u64, (rng.state() >> 64) as u64]);
 }
 
-pub fn load_rng(state: &Tensors, name: &str) -> Result<Pcg64Mcg, LearnError> {
+pub fn load_rng(state: &Tensors, name: &str) -> Result<Pcg64Mcg, FormatError> {
     let halves = state.get_exact::<u64>(name, 2)?;
     Ok(Pcg64Mcg::new(u128::from(halves[0]) | u128::from(halves[1]) << 64))
 }
 
 /// A count that has room to go on counting.
-pub fn load_count(state: &Tensors, name: &str) -> Result<u64, LearnError> {
+pub fn load_count(state: &Tensors, name: &str) -> Result<u64, FormatError> {
     let count: u64 = state.scalar(name)?;
     if count < 1 << 62 { Ok(count) } else { Err(damaged(name, "is absurdly large")) }
 }
@@ -35,7 +35,7 @@ pub fn load_network<N: Network>(
     name: &str,
     network: &mut N,
     device: &Device,
-) -> Result<(), LearnError> {
+) -> Result<(), FormatError> {
     let count = network.shape().parameter_count();
     let loaded = NetworkState {
         online: state.get_finite(&format!("{name}.online"), count)?.to_vec(),

@@ -3,9 +3,10 @@
 //! Close tracking keeps the observations in a thin, slanted cloud, across which gradient descent is slow. A short first
 //! stage learns to fly and so finds that cloud. A new learner then sees it stretched to a ball.
 
-use super::problem::Inputs;
+use auv_control::policy::Inputs;
+use auv_control::tensors::damaged;
+
 use super::state::load_count;
-use super::tensors::damaged;
 use super::{Layer, LearnError, Learner, Policy, Problem, Tensors, Transition};
 
 /// No direction is stretched by more than the inverse of this.
@@ -153,7 +154,7 @@ impl Learner for Whitening {
         self.first_updates = load_count(state, "learner.whitening.first_updates")?;
         self.moments = state.get_exact("learner.whitening.moments", self.moments.len())?.to_vec();
         if !self.moments.iter().all(|sum| sum.is_finite()) {
-            return Err(damaged("learner.whitening.moments", "is not finite"));
+            return Err(damaged("learner.whitening.moments", "is not finite").into());
         }
         self.map = None;
         self.change_stage_if_due();

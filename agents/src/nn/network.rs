@@ -1,14 +1,11 @@
 //! Networks as the algorithms use them.
 
+use auv_control::nn::{Gradient, MlpShape, Tape, kernel::AdamStep};
 use burn::backend::{Dispatch, DispatchTensor};
 use burn::tensor::{Device, Tensor, TensorData};
 
 use super::backend::values;
-use super::kernel::AdamStep;
 use super::ops::MlpOps;
-use super::passes::Gradient;
-use super::shape::MlpShape;
-use super::tape::Tape;
 
 pub const ADAM_BETA_1: f32 = 0.9;
 pub const ADAM_BETA_2: f32 = 0.999;
@@ -71,52 +68,28 @@ impl Flat {
     }
 }
 
-/// A network with fixed parameters.
-#[derive(Clone, Debug)]
-pub struct Mlp {
-    shape: MlpShape,
-    parameters: Flat,
-}
-
-impl Mlp {
-    pub fn new(shape: MlpShape, parameters: Vec<f32>, device: &Device) -> Self {
-        assert_eq!(parameters.len(), shape.parameter_count());
-        Self { shape, parameters: Flat::new(parameters, device) }
-    }
-
-    pub fn shape(&self) -> &MlpShape {
-        &self.shape
-    }
-
-    pub fn parameters(&self) -> Vec<f32> {
-        self.parameters.values()
-    }
-
-    pub fn forward(&self, input: Tensor<2>, tape: &mut Tape) -> Tensor<2> {
-        self.parameters.forward(input, &self.shape, tape)
-    }
-}
-
 /// A [`Network`] on the fused operations. Its gradients are those of the last call of `forward`.
 pub struct Fused {
-    online: Mlp,
+    shape: MlpShape,
+    online: Flat,
     target: Flat,
     moments: Flat,
     adam_steps: u64,
     finite: bool,
     tape: Tape,
+    /// The target network has its own, so that its passes leave the activations that a gradient needs.
+    target_tape: Tape,
 }
 
 impl Fused {
     /// Runs the passes on the given instruction set, in place of the CPU's best.
     pub fn with_level(self, level: fearless_simd::Level) -> Self {
-        Self { tape: Tape::with_level(level), ..self }
+        Self { tape: Tape::with_level(level), target_tape: Tape::with_level(level), ..self }
     }
 
     fn backward<const D: usize>(&mut self, output_gradient: Tensor<2>, wanted: Gradient) -> Tensor<D> {
-        let Mlp { shape, parameters } = &self.online;
         let seed = output_gradient.into_dispatch();
-        Tensor::from_dispatch(Dispatch::mlp_backward(parameters.share(), seed, shape, &mut self.tape, wanted))
+        Tensor::from_dispatch(Dispatch::mlp_backward(self.online.share(), seed, &self.shape, &mut self.tape, wanted))
     }
 
     pub fn parameter_gradient(&mut self, output_gradient: Tensor<2>) -> Tensor<1> {
@@ -143,8 +116,8 @@ impl Fused {
             beta_2: ADAM_BETA_2,
         };
         let (parameters, moments) =
-            Dispatch::adam_step(self.online.parameters.lend(), self.moments.lend(), gradient, step, &mut self.finite);
-        self.online.parameters = Flat(Some(parameters));
+            Dispatch::adam_step(self.online.lend(), self.moments.lend(), gradient, step, &mut self.finite);
+        self.online = Flat(Some(parameters));
         self.moments = Flat(Some(moments));
     }
 }
@@ -152,22 +125,24 @@ impl Fused {
 impl Network for Fused {
     fn new(shape: MlpShape, state: NetworkState, device: &Device) -> Self {
         Self {
-            online: Mlp::new(shape, state.online, device),
+            shape,
+            online: Flat::new(state.online, device),
             target: Flat::new(state.target, device),
             moments: Flat::new(state.moments, device),
             adam_steps: state.adam_steps,
             finite: true,
             tape: Tape::default(),
+            target_tape: Tape::default(),
         }
     }
 
     fn shape(&self) -> &MlpShape {
-        &self.online.shape
+        &self.shape
     }
 
     fn state(&self) -> NetworkState {
         NetworkState {
-            online: self.online.parameters(),
+            online: self.online.values(),
             target: self.target.values(),
             moments: self.moments.values(),
             adam_steps: self.adam_steps,
@@ -175,15 +150,15 @@ impl Network for Fused {
     }
 
     fn forward(&mut self, input: Tensor<2>) -> Tensor<2> {
-        self.online.forward(input, &mut self.tape)
+        self.online.forward(input, &self.shape, &mut self.tape)
     }
 
     fn forward_target(&mut self, input: Tensor<2>) -> Tensor<2> {
-        self.target.forward(input, &self.online.shape, &mut self.tape)
+        self.target.forward(input, &self.shape, &mut self.target_tape)
     }
 
     fn update_target(&mut self, tau: f32) {
-        self.target = Flat(Some(Dispatch::target_update(self.target.lend(), self.online.parameters.share(), tau)));
+        self.target = Flat(Some(Dispatch::target_update(self.target.lend(), self.online.share(), tau)));
     }
 
     fn is_finite(&self) -> bool {

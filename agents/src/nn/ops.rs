@@ -4,6 +4,8 @@
 
 use std::borrow::Cow;
 
+use auv_control::nn::kernel::{self, AdamStep};
+use auv_control::nn::{Gradient, MlpShape, Tape};
 #[cfg(feature = "flex")]
 use burn::backend::Flex;
 #[cfg(feature = "ndarray")]
@@ -11,11 +13,6 @@ use burn::backend::NdArray;
 use burn::backend::{Backend, TensorMetadata, backend_extension, tensor::FloatTensor};
 use burn::tensor::TensorData;
 use fearless_simd::Level;
-
-use super::kernel::{self, AdamStep};
-use super::passes::Gradient;
-use super::shape::MlpShape;
-use super::tape::Tape;
 
 #[backend_extension(Flex: cfg(feature = "flex"), NdArray: cfg(feature = "ndarray"))]
 pub trait MlpOps: Backend {

@@ -1,12 +1,13 @@
 //! A network of burn's `Linear` modules.
 
+use auv_control::nn::{LayerShape, MlpShape};
 use burn::module::Param;
 use burn::nn::Linear;
 use burn::optim::{Adam, AdamConfig, AdamState, AdaptiveMomentumState, Optimizer};
 use burn::tensor::activation::relu;
 use burn::tensor::{Device, Tensor, TensorData};
 
-use crate::nn::{ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON, LayerShape, MlpShape, Network, NetworkState, values};
+use crate::nn::{ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON, Network, NetworkState, values};
 
 /// Layers are kept without autodiff, and are tracked only in their own gradient step.
 pub struct Plain {

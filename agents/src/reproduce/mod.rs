@@ -8,16 +8,18 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use auv_client::Client;
+use auv_control::compare::{Estimate, open_baseline};
+use auv_control::environment::Environment;
+use auv_control::evaluate::{Controller, Detail, Episode, Evaluator, Metrics};
+use auv_control::files::write_output;
+use auv_control::report::{Cell, Claim, Page, abridged, metric_label};
+use auv_control::run_folder::StoredPolicy;
+use auv_control::seeds::{Purpose, env_seeds};
+use auv_control::settings::Setting;
+use auv_control::table::number;
 use serde_json::json;
 
-use crate::compare::{Estimate, open_baseline};
-use crate::config::{RECIPES, Setting};
-use crate::evaluate::{Controller, Detail, Episode, Evaluator, Metrics};
-use crate::link::Environment;
-use crate::report::{Cell, Claim, Page, abridged, metric_label};
-use crate::run::{StoredPolicy, write_output};
-use crate::seeds::{Purpose, env_seeds};
-use crate::table::number;
+use crate::config::RECIPES;
 use crate::train::Training;
 
 pub const REPORT: &str = "report.html";

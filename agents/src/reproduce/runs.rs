@@ -7,12 +7,13 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use auv_control::compare::first_difference;
+use auv_control::evaluate::Stopped;
+use auv_control::files::run_files::CONFIG;
 
 use super::Reproduction;
-use crate::compare::first_difference;
 use crate::config::RunConfig;
-use crate::run::{CONFIG, EpisodeRow, Run, Summary};
-use crate::train::Stopped;
+use crate::run::{EpisodeRow, Run, Summary};
 
 const PROGRESS_PERIOD: Duration = Duration::from_secs(20);
 

@@ -5,17 +5,14 @@ use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use auv_control::evaluate::Metrics;
+use auv_control::files::run_files::{EPISODES, EVENTS, VALIDATION};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Run, tensorboard};
-use crate::evaluate::Metrics;
 
-const EPISODES: &str = "episodes.csv";
-const VALIDATION: &str = "validation.csv";
-/// TensorBoard reads any file whose name holds "tfevents".
-const EVENTS: &str = "events.out.tfevents.auv";
-pub(super) const FILES: [&str; 3] = [EPISODES, VALIDATION, EVENTS];
+const FILES: [&str; 3] = [EPISODES, VALIDATION, EVENTS];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EpisodeRow {
@@ -43,12 +40,13 @@ pub struct Logs {
 impl Logs {
     pub fn open(run: &Run, LogLengths(lengths): LogLengths, metric_names: &[&'static str]) -> Result<Self> {
         let open = |name: &str, length: u64| {
-            let file = OpenOptions::new().write(true).create(length == 0).truncate(false).open(run.path(name))?;
+            let file =
+                OpenOptions::new().write(true).create(length == 0).truncate(false).open(run.folder.file(name))?;
             ensure!(file.metadata()?.len() >= length, "it is shorter than when the checkpoint was taken");
             Ok(file)
         };
         let opened = FILES.into_iter().zip(lengths).map(|(name, length)| {
-            open(name, length).with_context(|| format!("cannot continue {}", run.path(name).display()))
+            open(name, length).with_context(|| format!("cannot continue {}", run.folder.file(name).display()))
         });
         // All three are checked before any is cut.
         let mut files = opened.collect::<Result<Vec<_>>>()?;
@@ -59,7 +57,7 @@ impl Logs {
         let [episodes, validation, events] = files.try_into().expect("three were opened");
         let csv = |file| csv::WriterBuilder::new().has_headers(false).from_writer(file);
         let mut logs = Self {
-            folder: run.folder().into(),
+            folder: run.folder.path().into(),
             episodes: csv(episodes),
             validation: csv(validation),
             validation_columns: [&["env_steps", "wall_s", "score"], metric_names].concat(),
@@ -114,7 +112,7 @@ impl Logs {
 
 impl Run {
     pub fn has_logs(&self) -> bool {
-        self.path(EPISODES).exists()
+        self.folder.file(EPISODES).exists()
     }
 
     pub fn episode_log(&self) -> Result<Vec<EpisodeRow>> {
@@ -129,6 +127,6 @@ impl Run {
 
     fn rows<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
         let parse = |bytes: Vec<u8>| Ok(csv::Reader::from_reader(&*bytes).deserialize().collect::<Result<_, _>>()?);
-        Ok(self.read(name, parse)?.unwrap_or_default())
+        Ok(self.folder.read(name, parse)?.unwrap_or_default())
     }
 }

@@ -1,10 +1,10 @@
 //! The pictures of a run, as SVG.
 
 use anyhow::Result;
+use auv_control::evaluate::Flight;
 use auv_draw::{Chart, Series, Style};
 
 use super::Run;
-use crate::evaluate::Flight;
 
 pub fn learning_curve(run: &Run) -> Result<String> {
     let episodes: Vec<_> = run.episode_log()?.iter().map(|row| (row.env_steps as f64, row.total_reward)).collect();

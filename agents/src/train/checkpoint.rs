@@ -1,16 +1,18 @@
 //! One file that holds all that a run remembers.
 
 use anyhow::{Context, Result, bail};
+use auv_control::files::run_files::{CHECKPOINT, CONFIG};
+use auv_control::settings::to_toml;
+use auv_control::tensors::Tensors;
 use serde::{Deserialize, Serialize};
 
 use super::rollout::{Counts, Rollout};
-use crate::config::{RunConfig, to_toml};
-use crate::learn::Tensors;
-use crate::run::{CHECKPOINT, CONFIG, EpisodeRow, LogLengths, Run};
+use crate::config::RunConfig;
+use crate::run::{EpisodeRow, LogLengths, Run};
 
 /// What the trainer remembers besides its rollout.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Ledger {
+pub struct TrainerState {
     pub best: Option<Best>,
     /// Episodes that TensorBoard has not yet been told of.
     pub recent_episodes: Vec<EpisodeRow>,
@@ -32,7 +34,7 @@ struct Header {
     build: String,
     config: String,
     counts: Counts,
-    ledger: Ledger,
+    ledger: TrainerState,
 }
 
 /// What decides the last bits of a result, besides the config.
@@ -42,7 +44,7 @@ pub fn build_name() -> String {
     format!("auv-agent {} on {} with {instructions}", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH)
 }
 
-pub fn save(run: &Run, rollout: &mut Rollout, ledger: &Ledger) -> Result<()> {
+pub fn save(run: &Run, rollout: &mut Rollout, ledger: &TrainerState) -> Result<()> {
     let (config, counts) = (to_toml(&run.config.keys())?, rollout.counts.clone());
     let header = Header { build: build_name(), config, counts, ledger: ledger.clone() };
     let mut file = rollout.learner.save();
@@ -53,8 +55,8 @@ pub fn save(run: &Run, rollout: &mut Rollout, ledger: &Ledger) -> Result<()> {
 }
 
 /// Puts the rollout into the state of the run's checkpoint, if it has one. Also gives the build that wrote it.
-pub fn load(run: &Run, rollout: &mut Rollout) -> Result<Option<(Ledger, String)>> {
-    run.read(CHECKPOINT, |bytes| {
+pub fn load(run: &Run, rollout: &mut Rollout) -> Result<Option<(TrainerState, String)>> {
+    run.folder.read(CHECKPOINT, |bytes| {
         let file = Tensors::from_bytes(&bytes)?;
         drop(bytes);
         let Header { build, config, counts, mut ledger } = serde_json::from_slice(file.get("run.header")?)?;

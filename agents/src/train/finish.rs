@@ -3,31 +3,33 @@
 use std::panic::resume_unwind;
 
 use anyhow::Result;
+use auv_control::evaluate::{Detail, Evaluator};
+use auv_control::files::run_files::{CHECKPOINT, SUMMARY};
+use auv_control::run_folder::{FORMAT_VERSION, StoredPolicy};
+use auv_control::seeds::{Purpose, env_seeds};
 
-use super::Clock;
+use super::WallTime;
 use super::checkpoint::{Best, build_name};
 use super::rollout::Rollout;
-use crate::config::FORMAT_VERSION;
-use crate::evaluate::{Detail, Evaluator};
-use crate::run::{CHECKPOINT, Run, SUMMARY, StoredPolicy, Summary, learning_curve, trajectory};
-use crate::seeds::{Purpose, env_seeds};
+use crate::run::{Run, Summary, learning_curve, trajectory};
 
 pub fn finish(
     run: &Run,
     tester: &Evaluator,
+    wide_tester: Option<&Evaluator>,
     rollout: &Rollout,
     best: &Best,
     train_s: f64,
-    clock: &Clock,
+    clock: &WallTime,
 ) -> Result<Summary> {
     run.write(&StoredPolicy::Best.file_name(), &best.policy)?;
     run.write(&StoredPolicy::Last.file_name(), &rollout.learner.policy().to_bytes())?;
 
     // Every run is tested on the episodes that `eval` uses by default, so that runs can be compared.
     let seeds = env_seeds(0, Purpose::Test, run.config.test_episodes);
-    let test = |which| tester.means(&mut run.policy(which)?, &seeds);
+    let test = |which| tester.means(&mut run.folder.policy(which)?, &seeds);
     let draw = || -> Result<()> {
-        let mut episodes = tester.episodes(&mut run.policy(StoredPolicy::Best)?, &seeds[..1], Detail::Flight)?;
+        let mut episodes = tester.episodes(&mut run.folder.policy(StoredPolicy::Best)?, &seeds[..1], Detail::Flight)?;
         run.write("trajectory.png", &auv_draw::png(&trajectory(run, episodes.remove(0).flight))?)?;
         run.write("learning-curve.png", &auv_draw::png(&learning_curve(run)?)?)
     };
@@ -35,6 +37,11 @@ pub fn finish(
         let tests = [StoredPolicy::Best, StoredPolicy::Last].map(|which| scope.spawn(move || test(which)));
         draw().map(|()| tests.map(|test| test.join().unwrap_or_else(|panic| resume_unwind(panic))))
     })?;
+
+    let wide_test = wide_tester.zip(run.config.wide_test.as_ref()).map(|(tester, test)| {
+        tester.means(&mut run.folder.policy(StoredPolicy::Best)?, &env_seeds(0, Purpose::Test, test.episodes))
+    });
+    let eval_wide = wide_test.transpose()?;
 
     let summary = Summary {
         format: FORMAT_VERSION,
@@ -48,11 +55,12 @@ pub fn finish(
         best_env_steps: best.env_steps,
         eval: eval?,
         eval_last: eval_last?,
+        eval_wide,
         env_config: tester.spec().resolved_config(),
         build: build_name(),
     };
     run.write(SUMMARY, (serde_json::to_string_pretty(&summary)? + "\n").as_bytes())?;
     // Nothing reads it again, and it is by far the largest file.
-    _ = std::fs::remove_file(run.path(CHECKPOINT));
+    _ = std::fs::remove_file(run.folder.file(CHECKPOINT));
     Ok(summary)
 }

@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use auv_client::Client;
+use auv_control::evaluate::Stopped;
 
 use crate::config::RunConfig;
 use crate::learn::{self, Algorithm, Backend, LearnError, Learner, Problem};
@@ -27,11 +28,6 @@ pub const PATIENCE_SECONDS: u32 = 120;
 const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(200);
 
 pub type BuildLearner = fn(&Algorithm, &Problem, u64, Backend) -> Result<Box<dyn Learner>, LearnError>;
-
-/// The error of a run that was asked to stop, and can be resumed.
-#[derive(Debug, thiserror::Error)]
-#[error("stopped on request")]
-pub struct Stopped;
 
 /// How to train. None of it changes a result.
 #[derive(Clone)]
@@ -64,7 +60,7 @@ impl Training {
             return Ok(summary);
         }
         let mut progress = Progress::new(&run.config, self.show_progress);
-        let mut clock = Clock { earlier_seconds: None, started: Instant::now() };
+        let mut clock = WallTime { earlier_seconds: None, started: Instant::now() };
         // The wait starts anew only after progress, so that a server that fails again and again cannot hold us forever.
         let mut outage: Option<(Instant, u64)> = None;
         loop {
@@ -108,13 +104,13 @@ fn is_server_gone(error: &anyhow::Error) -> bool {
 }
 
 /// A run's wall time, over all the processes that have worked on it.
-struct Clock {
+struct WallTime {
     /// What the checkpoint held when this process began.
     earlier_seconds: Option<f64>,
     started: Instant,
 }
 
-impl Clock {
+impl WallTime {
     fn seconds(&self) -> f64 {
         self.earlier_seconds.unwrap_or(0.0) + self.started.elapsed().as_secs_f64()
     }

@@ -2,12 +2,12 @@
 
 use std::io::Write;
 
+use auv_control::evaluate::Metrics;
+use auv_control::table::number;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::rollout::Counts;
 use crate::config::RunConfig;
-use crate::evaluate::Metrics;
-use crate::table::number;
 
 const LINES: u64 = 20;
 const BAR: &str = "{bar:20} {percent:>3}%  {elapsed} gone, {eta} left  {wide_msg}";

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use auv_client::Pool;
+use auv_control::nn::second_core::SecondCore;
 use serde::{Deserialize, Serialize};
 
 use crate::config::RunConfig;
 use crate::learn::{Learner, Transition};
-use crate::nn::second_core::SecondCore;
 use crate::run::EpisodeRow;
 
 /// How far a run has come.

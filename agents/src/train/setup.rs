@@ -3,19 +3,20 @@
 use anyhow::{Context, Result};
 use auv_client::Pool;
 use auv_client::v1::AutoresetMode;
+use auv_control::environment::{actions, check_same_spaces};
+use auv_control::evaluate::Evaluator;
 
 use super::Training;
 use super::validation::Validator;
 use crate::config::RunConfig;
-use crate::evaluate::Evaluator;
 use crate::learn::{Learner, Problem};
-use crate::link::{actions, check_same_spaces};
 
 pub struct Setup {
     pub learner: Box<dyn Learner>,
     pub pool: Pool,
     pub validator: Validator,
     pub tester: Evaluator,
+    pub wide_tester: Option<Evaluator>,
 }
 
 impl Setup {
@@ -38,6 +39,13 @@ impl Setup {
         check_same_spaces(pool.spec(), spec).context("training_env changes the spaces")?;
         let validator = Validator::new(client, config).context("cannot validate")?;
         check_same_spaces(spec, validator.evaluator().spec()).context("validation.env changes the spaces")?;
-        Ok(Self { learner, pool, validator, tester })
+        let wide_tester = config.wide_test_env().map(|environment| -> Result<Evaluator> {
+            let evaluator = Evaluator::new(client, &environment)?.stopping_on(training.stop.clone());
+            check_same_spaces(spec, evaluator.spec())?;
+            Ok(evaluator)
+        });
+        let wide_tester =
+            wide_tester.transpose().context("cannot fly wide_test.env, which --set wide_test=null would leave out")?;
+        Ok(Self { learner, pool, validator, tester, wide_tester })
     }
 }

@@ -4,17 +4,18 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use auv_client::v1::ResetRequest;
+use auv_control::evaluate::{Evaluator, Stopped};
+use auv_control::nn::second_core::SecondCore;
+use auv_control::run_folder::StoredPolicy;
+use auv_control::seeds::{Purpose, env_seeds};
 
-use super::checkpoint::{self, Best, Ledger, build_name};
+use super::checkpoint::{self, Best, TrainerState, build_name};
 use super::progress::Progress;
 use super::rollout::{Counts, Rollout};
 use super::setup::Setup;
 use super::validation::Validator;
-use super::{Clock, Stopped, Training, finish};
-use crate::evaluate::Evaluator;
-use crate::nn::second_core::SecondCore;
-use crate::run::{EpisodeRow, Logs, Run, StoredPolicy, Summary};
-use crate::seeds::{Purpose, env_seeds};
+use super::{Training, WallTime, finish};
+use crate::run::{EpisodeRow, Logs, Run, Summary};
 
 /// TensorBoard gets about this many points of each training metric.
 const REPORTS: u64 = 500;
@@ -23,12 +24,13 @@ pub struct Trainer<'a> {
     training: &'a Training,
     run: &'a Run,
     progress: &'a mut Progress,
-    clock: &'a Clock,
+    clock: &'a WallTime,
     rollout: Rollout,
     validator: Validator,
     tester: Evaluator,
+    wide_tester: Option<Evaluator>,
     logs: Logs,
-    ledger: Ledger,
+    ledger: TrainerState,
 }
 
 impl<'a> Trainer<'a> {
@@ -36,16 +38,16 @@ impl<'a> Trainer<'a> {
         training: &'a Training,
         run: &'a Run,
         progress: &'a mut Progress,
-        clock: &'a mut Clock,
+        clock: &'a mut WallTime,
     ) -> Result<Self> {
         let config = &run.config;
-        let Setup { learner, mut pool, validator, tester } = Setup::new(training, config)?;
+        let Setup { learner, mut pool, validator, tester, wide_tester } = Setup::new(training, config)?;
         let seeds = env_seeds(config.seed, Purpose::Training, config.num_envs);
         let observations = pool.reset_with(ResetRequest { seeds, ..ResetRequest::default() })?.observations;
         let counts = Counts::new(config.num_envs);
         let mut rollout = Rollout { pool, learner, second_core: SecondCore::default(), observations, counts };
 
-        let mut ledger = Ledger::default();
+        let mut ledger = TrainerState::default();
         if let Some((stored, build)) = checkpoint::load(run, &mut rollout)? {
             ledger = stored;
             progress.say(&format!("Continuing from the checkpoint at step {}.", rollout.counts.env_steps));
@@ -57,7 +59,7 @@ impl<'a> Trainer<'a> {
         }
         clock.earlier_seconds.get_or_insert(ledger.wall_s);
         let logs = Logs::open(run, ledger.logs, &validator.evaluator().metric_names())?;
-        Ok(Self { training, run, progress, clock, rollout, validator, tester, logs, ledger })
+        Ok(Self { training, run, progress, clock, rollout, validator, tester, wide_tester, logs, ledger })
     }
 
     pub fn run(mut self) -> Result<Summary> {
@@ -76,7 +78,7 @@ impl<'a> Trainer<'a> {
         self.save_checkpoint()?;
         self.progress.finish();
         let best = self.ledger.best.as_ref().context("the run ended with no policy validated")?;
-        finish::finish(self.run, &self.tester, &self.rollout, best, train_s, self.clock)
+        finish::finish(self.run, &self.tester, self.wide_tester.as_ref(), &self.rollout, best, train_s, self.clock)
     }
 
     fn round(&mut self) -> Result<()> {

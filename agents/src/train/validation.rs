@@ -6,11 +6,11 @@ use std::thread::JoinHandle;
 
 use anyhow::Result;
 use auv_client::Client;
+use auv_control::evaluate::{Evaluator, Metrics, Score};
+use auv_control::policy::Policy;
+use auv_control::seeds::{Purpose, env_seeds};
 
 use crate::config::RunConfig;
-use crate::evaluate::{Evaluator, Metrics, Score};
-use crate::learn::Policy;
-use crate::seeds::{Purpose, env_seeds};
 
 /// Past this, training waits.
 const MOST_RUNNING: usize = 16;

@@ -6,12 +6,12 @@ mod sum_tree;
 use std::ops::Range;
 use std::sync::Arc;
 
+use auv_control::tensors::damaged;
 use burn::tensor::{Device, Tensor};
 use rand::{Rng, RngExt};
 
 use super::state::load_count;
-use super::tensors::damaged;
-use super::{DqnConfig, LearnError, Problem, ReplayKind, Tensors};
+use super::{DqnConfig, FormatError, LearnError, Problem, ReplayKind, Tensors};
 use crate::nn::matrix;
 pub(super) use strata::Strata;
 pub(super) use sum_tree::SumTree;
@@ -169,7 +169,7 @@ impl Replay {
         }
     }
 
-    pub fn load(&mut self, state: &Tensors) -> Result<(), LearnError> {
+    pub fn load(&mut self, state: &Tensors) -> Result<(), FormatError> {
         self.pushed = load_count(state, "learner.replay.pushed")?;
         let len = self.len();
         let rows = Arc::make_mut(&mut self.rows);

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use auv_control::tensors::damaged;
 use rand::{Rng, RngExt};
 
-use crate::learn::tensors::damaged;
-use crate::learn::{LearnError, Tensors};
+use crate::learn::{FormatError, Tensors};
 
 /// The error's bits above the slot. The bits of a non-negative float order as the float does.
 type Entry = u64;
@@ -89,7 +89,7 @@ impl Strata {
         state.insert("learner.replay.strata", entries.collect());
     }
 
-    pub fn load(&mut self, state: &Tensors, len: usize) -> Result<(), LearnError> {
+    pub fn load(&mut self, state: &Tensors, len: usize) -> Result<(), FormatError> {
         let name = "learner.replay.strata";
         let (mut rest, count) = (state.get_exact::<Entry>(name, len)?, self.strata.len());
         let mut places = vec![None; len];

@@ -1,7 +1,8 @@
 //! Toy tasks that must be learnt.
 
+use auv_control::nn::second_core::SecondCore;
+
 use super::*;
-use crate::nn::second_core::SecondCore;
 
 #[test]
 fn ddpg_and_td3_learn_a_best_action_within_asymmetric_bounds() {

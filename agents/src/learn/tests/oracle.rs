@@ -1,10 +1,11 @@
 //! The fused operations against plain burn.
 
+use auv_control::nn::MlpShape;
 use burn::tensor::Tensor;
 use fearless_simd::Level;
 
 use super::*;
-use crate::nn::{Fused, MlpShape, Network, NetworkState, matrix, values};
+use crate::nn::{Fused, Network, NetworkState, matrix, values};
 use crate::plain::{self, Plain};
 
 /// Every instruction set that this CPU has.

@@ -59,7 +59,7 @@ fn any_flipped_bit_is_noticed() {
 }
 
 #[test]
-fn a_policy_file_acts_alike_on_each_backend_and_as_its_layers_say() {
+fn a_policy_file_acts_as_its_layers_say() {
     for algorithm in variants() {
         let (original, observation) = (trained(&algorithm, 30).policy(), [0.3, -4.0, 9.0]);
         let mut x: Vec<f32> =
@@ -73,20 +73,18 @@ fn a_policy_file_acts_alike_on_each_backend_and_as_its_layers_say() {
             Algorithm::Ddpg(_) => vec![3.0 + 2.0 * x[0].tanh(), -2.5 + 0.5 * x[1].tanh()],
             Algorithm::Dqn(_) => vec![(0..x.len()).max_by(|&a, &b| x[a].total_cmp(&x[b])).unwrap() as f32],
         };
-        for backend in backends() {
-            let policy = Policy::from_bytes(&original.to_bytes(), backend).unwrap();
-            assert!(policy.to_bytes() == original.to_bytes());
-            let mut actions = vec![0.0; expected.len()];
-            policy.act(&observation, &mut actions);
-            assert_close("action", &actions.iter().map(|&action| action as f32).collect::<Vec<_>>(), &expected, 1e-5);
-        }
+        let policy = Policy::from_bytes(&original.to_bytes()).unwrap();
+        assert!(policy.to_bytes() == original.to_bytes());
+        let mut actions = vec![0.0; expected.len()];
+        policy.act(&observation, &mut actions);
+        assert_close("action", &actions.iter().map(|&action| action as f32).collect::<Vec<_>>(), &expected, 1e-5);
     }
 }
 
 #[test]
 fn a_cut_newer_or_non_finite_policy_is_refused() {
     let bytes = trained(&Algorithm::Dqn(dqn()), 1).policy().to_bytes();
-    let error = |bytes: &[u8]| Policy::from_bytes(bytes, Backend::default()).unwrap_err().to_string();
+    let error = |bytes: &[u8]| Policy::from_bytes(bytes).unwrap_err().to_string();
     assert!(error(&bytes[..bytes.len() - 1]).contains("not a whole safetensors file"));
     assert!(error(b"").contains("not a whole safetensors file"));
 

@@ -1,10 +1,11 @@
 //! The depth paper's claims, and our test of each.
 
+use auv_control::evaluate::Episode;
+use auv_control::report::{Claim, Finding, Outcome};
+use auv_control::table::number;
+
 use super::Depth;
-use crate::evaluate::Episode;
-use crate::report::{Claim, Finding, Outcome};
 use crate::reproduce::{POLICIES, estimate};
-use crate::table::number;
 
 const BLOCKS: usize = 20;
 /// A tenth of what an episode inside the band would return.

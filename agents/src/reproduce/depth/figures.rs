@@ -1,10 +1,10 @@
 //! The depth paper's three figures, and the numbers behind them.
 
+use auv_control::evaluate::Episode;
+use auv_control::report::Page;
 use auv_draw::{Chart, Series, Style};
 
 use super::{BASELINES, Depth, Seed};
-use crate::evaluate::Episode;
-use crate::report::Page;
 use crate::reproduce::{POLICIES, estimate, metrics_table, seed_label, seeds_svg};
 use crate::run::moving_mean;
 

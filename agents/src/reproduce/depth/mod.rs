@@ -4,11 +4,11 @@ mod claims;
 mod figures;
 
 use anyhow::Result;
+use auv_control::evaluate::{Episode, Evaluator};
+use auv_control::report::{Claim, Page};
 
 use super::{POLICIES, Reproduction, Study, fly};
 use crate::config::Recipe;
-use crate::evaluate::{Episode, Evaluator};
-use crate::report::{Claim, Page};
 use crate::run::EpisodeRow;
 
 pub const RECIPE: &str = "depth-paper";
@@ -38,7 +38,7 @@ impl Depth {
         let baselines =
             BASELINES.iter().map(|name| reproduction.fly_baseline(name, &environment)).collect::<Result<_>>()?;
         let seeds = reproduction.train(&[(RECIPE.into(), config)])?.remove(0).into_iter().map(|finished| {
-            let dives = POLICIES.iter().map(|&(which, _)| fly(&evaluator, &mut finished.run.policy(which)?));
+            let dives = POLICIES.iter().map(|&(which, _)| fly(&evaluator, &mut finished.run.folder.policy(which)?));
             Ok(Seed {
                 validation: finished
                     .run

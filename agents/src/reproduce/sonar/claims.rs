@@ -2,9 +2,10 @@
 
 use std::f64::consts::{PI, TAU};
 
+use auv_control::evaluate::Episode;
+use auv_control::report::{Claim, Finding, Outcome};
+
 use super::{Course, Seed, Sonar, Tested};
-use crate::evaluate::Episode;
-use crate::report::{Claim, Finding, Outcome};
 use crate::reproduce::POLICIES;
 
 pub fn test(Sonar { single, ten, unseen_maps, .. }: &Sonar) -> Vec<Claim> {

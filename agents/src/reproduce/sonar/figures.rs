@@ -1,9 +1,9 @@
 //! The avoidance thesis's paths, and the comparison of replays that it lacks.
 
+use auv_control::report::{Cell, Page};
 use auv_draw::{Chart, Series, Style};
 
 use super::{BASELINES, Course, MOVED_TO_M, REPLAYS, Seed, Sonar, UNSEEN_DRAWN};
-use crate::report::{Cell, Page};
 use crate::reproduce::{POLICIES, estimate, metrics_table, seed_label, seeds_svg};
 use crate::run::moving_mean;
 

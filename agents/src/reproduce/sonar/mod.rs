@@ -4,17 +4,18 @@ mod claims;
 mod figures;
 
 use anyhow::Result;
+use auv_control::compare::open_baseline;
+use auv_control::environment::Environment;
+use auv_control::evaluate::{Detail, Episode, Evaluator, Metrics};
+use auv_control::load::ControllerUnderTest;
+use auv_control::report::{Claim, Page};
+use auv_control::run_folder::StoredPolicy;
+use auv_control::settings::Setting;
 use serde_json::{Value, json};
 
 use super::runs::{Experiment, Finished};
 use super::{POLICIES, Reproduction, Study, estimate, fly, test_seeds};
-use crate::compare::open_baseline;
-use crate::config::{Recipe, RunConfig, Setting};
-use crate::evaluate::{Detail, Episode, Evaluator, Metrics};
-use crate::link::Environment;
-use crate::report::{Claim, Page};
-use crate::run::StoredPolicy;
-use crate::subject::Subject;
+use crate::config::{Recipe, RunConfig};
 
 pub const RECIPES: [&str; 2] = ["sonar-single-paper", "sonar-ten-paper"];
 /// The thesis's own comes first, and then the one that it claims to improve on.
@@ -79,7 +80,8 @@ impl Sonar {
 
         let runs = reproduction.train(&[single, ten].concat())?;
         let unseen_seeds = &test_seeds(reproduction.unseen_maps);
-        let measure = |mut baseline: Subject| baseline.evaluator.means(&mut *baseline.controller, unseen_seeds);
+        let measure =
+            |mut baseline: ControllerUnderTest| baseline.evaluator.means(&mut *baseline.controller, unseen_seeds);
         let (single, ten) = runs.split_at(REPLAYS.len());
         let course = |name, runs: &[Vec<Finished>], other_maps: &[Evaluator], episodes_on_each| -> Result<Course> {
             let config = &runs[0][0].run.config;
@@ -134,9 +136,9 @@ impl Exam<'_> {
         let stored =
             |stage| if stage <= summary.episodes { StoredPolicy::AfterEpisodes(stage) } else { StoredPolicy::Last };
         let stages = run.config.keep_policies_after.iter();
-        let stages = stages.map(|&stage| fly(&self.own_map, &mut run.policy(stored(stage))?));
+        let stages = stages.map(|&stage| fly(&self.own_map, &mut run.folder.policy(stored(stage))?));
         let policies = POLICIES.iter().map(|&(which, _)| {
-            let (policy, mut other_maps) = (&mut run.policy(which)?, Vec::new());
+            let (policy, mut other_maps) = (&mut run.folder.policy(which)?, Vec::new());
             for map in self.other_maps {
                 other_maps.extend(map.episodes(policy, &test_seeds(self.episodes_on_each), Detail::Flight)?);
             }

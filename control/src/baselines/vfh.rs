@@ -1,0 +1,160 @@
+//! `vfh`: a vector field histogram picks a course over the ground, and autopilots fly it with the real vehicle.
+
+use std::f64::consts::{PI, TAU};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::gains::gains;
+use super::histogram::{self, Histogram, Vector, direction};
+use super::pitch_autopilot::{self, Attitude, PitchAutopilot};
+use super::task_info::{Reading, TaskInfo, fan, nearest};
+use super::{ControlLaw, Design};
+
+/// Courses are tried at this many bearings, one of which is the goal's.
+const COURSES: usize = 36;
+const WIDEST_TURN: f64 = 1.75;
+/// An echo is believed if the last ping had one within this distance of it, in that beam or the next.
+const CONFIRMATION_M: f64 = 3.0;
+
+gains! {
+    /// What a course costs for its crowding, its turn and its change from the last choice. Off the goal, a radian costs 1.
+    crowding_cost: 0.3..300.0,
+    turn_cost: 0.003..3.0,
+    change_cost: 0.003..3.0,
+    /// A goal inside this turning circle is first left behind.
+    orbit_radius_m: 0.0..12.0,
+    drift_filter_s: 0.05..10.0,
+    course_p: 0.5..20.0,
+    course_d: 0.3..20.0,
+}
+
+struct Plant {
+    beams: Vec<(Reading, Vector)>,
+    beams_in_row: usize,
+    range: f64,
+    readings: [Reading; 5],
+    /// None for a continuous rudder.
+    rudder_levels: Option<Vec<f64>>,
+    dt: f64,
+}
+
+#[derive(Clone)]
+struct Navigator {
+    gains: Gains,
+    plant: Arc<Plant>,
+    histogram: Histogram,
+    vertical: Option<PitchAutopilot>,
+    last_ranges: Vec<f64>,
+    last_turn_rate: f64,
+    /// The course over the ground, and the one that was last chosen, to port of the nose.
+    drift: f64,
+    chosen: f64,
+}
+
+/// The navigator's gains come first, then the histogram's, then in three dimensions the vertical helm's.
+pub fn design(task: &TaskInfo) -> Result<Design> {
+    task.reading("rudder").ok().context("it avoids obstacles, and needs a task that is steered by a rudder")?;
+    let vertical = task.reading("goal_height").is_ok().then(|| pitch_autopilot::Plant::of(task)).transpose()?;
+    let rows = match vertical {
+        Some(_) => fan(task.key("beam_rows")?, task.key("vertical_field_of_view_deg")?),
+        None => vec![0.0],
+    };
+    let row = fan(task.key("beams")?, task.key("field_of_view_deg")?);
+    let directions = rows.iter().flat_map(|&up| row.iter().map(move |&port| direction(port, up)));
+    let plant = Arc::new(Plant {
+        beams: directions.enumerate().map(|(index, to)| Ok((task.beam(index)?, to))).collect::<Result<_>>()?,
+        beams_in_row: row.len(),
+        range: task.key("sonar_range")?,
+        readings: task.readings(["goal_bearing", "goal_distance", "ground_forward", "ground_port", "turn_rate"])?,
+        rudder_levels: task.is_discrete().then(|| task.key("rudder_levels")).transpose()?,
+        dt: task.spec.step_seconds,
+    });
+    let gains = [Gains::ALL, histogram::GAINS, if vertical.is_some() { pitch_autopilot::GAINS } else { &[] }].concat();
+    Ok(Design::new(&gains, move |gains| {
+        let (own, rest) = gains.split_at(Gains::ALL.len());
+        let (of_histogram, rest) = rest.split_at(histogram::GAINS.len());
+        Navigator {
+            gains: Gains::new(own),
+            plant: plant.clone(),
+            histogram: Histogram::new(of_histogram),
+            vertical: vertical.map(|plant| PitchAutopilot::new(plant, rest)),
+            last_ranges: vec![f64::INFINITY; plant.beams.len()],
+            last_turn_rate: 0.0,
+            drift: 0.0,
+            chosen: 0.0,
+        }
+    }))
+}
+
+impl ControlLaw for Navigator {
+    fn act(&mut self, observation: &[f32], action: &mut [f64]) {
+        let (gains, dt) = (self.gains, self.plant.dt);
+        let [bearing, distance, forward, port, body_turn_rate] = self.plant.readings.map(|at| at.of(observation));
+        let attitude = self.vertical.as_ref().map(|helm| helm.attitude(observation)).unwrap_or_default();
+        let (velocity, turn_rate) = (attitude.velocity(forward, port), attitude.turn_rate(body_turn_rate));
+        let turned = (turn_rate + std::mem::replace(&mut self.last_turn_rate, turn_rate)) * dt / 2.0;
+        self.histogram.advance(velocity.map(|speed| speed * dt), turned, dt);
+        self.listen(observation, &attitude);
+        self.chosen -= turned;
+        self.drift += (velocity[1].atan2(velocity[0]) - self.drift) * dt / (gains.drift_filter_s + dt);
+
+        let off_course = wrap(bearing * PI - self.drift);
+        let is_out_of_reach = distance < 2.0 * gains.orbit_radius_m * off_course.sin().abs();
+        let climbs = self.vertical.as_ref().map_or(vec![(0.0, 0.0)], |helm| helm.climbs(observation, distance));
+        let (turn, climb) = self.choose(if is_out_of_reach { 0.0 } else { off_course }, &climbs, distance);
+        self.chosen = self.drift + turn;
+
+        let rudder = gains.course_p * turn - gains.course_d * turn_rate;
+        match (&self.vertical, &self.plant.rudder_levels) {
+            (Some(helm), _) => action.copy_from_slice(&helm.commands(&attitude, velocity, climb, turn, rudder)),
+            (None, Some(levels)) => action[0] = nearest(levels, rudder),
+            (None, None) => action[0] = rudder,
+        }
+    }
+}
+
+impl Navigator {
+    fn listen(&mut self, observation: &[f32], attitude: &Attitude) {
+        let plant = &self.plant;
+        let range =
+            |at: Reading| Some(at.of(observation)).filter(|&share| share < 1.0).map(|share| share * plant.range);
+        for (row, last) in plant.beams.chunks(plant.beams_in_row).zip(self.last_ranges.chunks_mut(plant.beams_in_row)) {
+            for (beam, &(reading, direction)) in row.iter().enumerate() {
+                let neighbours = &last[beam.saturating_sub(1)..last.len().min(beam + 2)];
+                let is_confirmed = |range: &f64| neighbours.iter().any(|last| (last - range).abs() < CONFIRMATION_M);
+                if let Some(range) = range(reading).filter(is_confirmed) {
+                    self.histogram.add(attitude.level(direction), range);
+                }
+            }
+            for (last, &(reading, _)) in last.iter_mut().zip(row) {
+                *last = range(reading).unwrap_or(*last);
+            }
+        }
+    }
+
+    /// The cheapest turn from the present course, and angle of climb. Each of `climbs` comes with its own cost.
+    fn choose(&self, goal: f64, climbs: &[(f64, f64)], reach: f64) -> (f64, f64) {
+        let (gains, now) = (self.gains, direction(self.drift, 0.0));
+        let mut best = (f64::INFINITY, 0.0, 0.0);
+        // From the goal outwards, so that most courses are too dear before their crowding is even counted.
+        for notch in (1..=COURSES).map(|index| (index / 2) as f64 * if index % 2 == 0 { 1.0 } else { -1.0 }) {
+            let detour = notch * TAU / COURSES as f64;
+            let turn = wrap(goal + detour);
+            let change = wrap(self.drift + turn - self.chosen);
+            let cost = detour.abs() + gains.turn_cost * turn * turn + gains.change_cost * change.abs();
+            for &(climb, climb_cost) in climbs {
+                if turn.abs() <= WIDEST_TURN && cost + climb_cost < best.0 {
+                    let crowding = self.histogram.crowding(now, turn, direction(self.drift + turn, climb), reach);
+                    let cost = cost + climb_cost + gains.crowding_cost * crowding;
+                    best = if cost < best.0 { (cost, turn, climb) } else { best };
+                }
+            }
+        }
+        (best.1, best.2)
+    }
+}
+
+fn wrap(angle: f64) -> f64 {
+    angle - TAU * (angle / TAU).round()
+}

@@ -1,0 +1,117 @@
+//! Writes files so that neither a mistake nor a failure costs what was there before.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use same_file::Handle;
+
+use super::input::input_at;
+use super::run_files::is_stored_work;
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+enum Destination {
+    /// The real path of a regular file, which need not exist yet.
+    File(PathBuf),
+    /// A pipe, a device, or the file behind standard output. A rename would take it from its reader.
+    Stream,
+}
+
+/// Refuses now what writing would refuse later, and two outputs that are one file.
+/// Call it once the inputs are read, and before any long work.
+pub fn check_outputs(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    let mut taken = Vec::new();
+    for path in paths {
+        let path = path.as_ref();
+        if let Destination::File(real) = destination(path).with_context(|| cannot_write(path))? {
+            ensure!(!taken.contains(&real), "{} is named for two outputs", path.display());
+            taken.push(real);
+        }
+    }
+    Ok(())
+}
+
+/// Writes a file that the user named, whole or not at all.
+pub fn write_output(path: &Path, bytes: &[u8]) -> Result<()> {
+    fill_output(path, |file| file.write_all(bytes).with_context(|| cannot_write(path)))
+}
+
+/// Like [`write_output`], for content that is made as it is written. An error of `fill` is passed on as it is.
+pub fn fill_output<T>(path: &Path, fill: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
+    match destination(path).with_context(|| cannot_write(path))? {
+        Destination::Stream => fill(&mut File::options().append(true).open(path).with_context(|| cannot_write(path))?),
+        Destination::File(real) => {
+            let (partial, file) = create_partial(&real).with_context(|| cannot_write(path))?;
+            replace_through(&partial, file, &real, fill)
+        }
+    }
+}
+
+/// Fills `file`, which is open at `partial`, and renames it to `path`. A crash leaves the old file or the whole new one.
+pub fn replace_through<T>(
+    partial: &Path,
+    mut file: File,
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> Result<T>,
+) -> Result<T> {
+    let outcome = fill(&mut file).and_then(|filled| {
+        if let Ok(old) = fs::metadata(path) {
+            // Some file systems have no permissions to keep.
+            _ = file.set_permissions(old.permissions());
+        }
+        file.sync_all().and_then(|()| fs::rename(partial, path)).with_context(|| cannot_write(path))?;
+        Ok(filled)
+    });
+    outcome.inspect_err(|_| _ = fs::remove_file(partial))
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+fn destination(path: &Path) -> Result<Destination> {
+    if let Ok(existing) = fs::metadata(path) {
+        ensure!(!existing.is_dir(), "it is a folder");
+        if !existing.is_file() {
+            return Ok(Destination::Stream);
+        }
+    }
+    let real = real_path(path)?;
+    ensure!(!is_stored_work(&real), "{} belongs to a run, and is never overwritten", real.display());
+    if let Some(input) = input_at(&real) {
+        bail!("that would replace {}, which this command reads", input.display());
+    }
+    let is_this_file =
+        |stream: io::Result<Handle>| matches!((stream, Handle::from_path(&real)), (Ok(a), Ok(b)) if a == b);
+    let is_stream = is_this_file(Handle::stdout()) || is_this_file(Handle::stderr());
+    Ok(if is_stream { Destination::Stream } else { Destination::File(real) })
+}
+
+/// The path with no link and no `..`. Unlike `canonicalize`, it follows a link to a file that does not exist yet.
+fn real_path(path: &Path) -> Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let (folder, name) = path.parent().zip(path.file_name()).context("it names no file")?;
+        let folder = fs::canonicalize(folder)?;
+        match fs::read_link(folder.join(name)) {
+            Ok(target) => path = folder.join(target),
+            Err(_) => return Ok(folder.join(name)),
+        }
+    }
+    bail!("its links run in a circle")
+}
+
+/// A new file beside `path`, which no other command shares.
+fn create_partial(path: &Path) -> io::Result<(PathBuf, File)> {
+    let mut attempt = 1;
+    loop {
+        let partial = path.with_added_extension(format!("{attempt}.partial"));
+        match File::create_new(&partial) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => attempt += 1,
+            created => return Ok((partial, created?)),
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Controllers, and all that is done with one once it exists: evaluation, comparison, reports and export.
+//!
+//! It compiles no burn, and reaches environments only through the client.
+
+pub mod baselines;
+pub mod compare;
+pub mod environment;
+pub mod evaluate;
+pub mod files;
+pub mod load;
+pub mod nn;
+pub mod onnx;
+pub mod policy;
+pub mod report;
+pub mod run_folder;
+pub mod seeds;
+pub mod settings;
+pub mod table;
+pub mod tensors;

@@ -1,0 +1,107 @@
+//! Reads the folder that `auv-agent train` leaves, with no need of the learner that made it.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use auv_client::Config;
+use serde::Deserialize;
+
+use crate::environment::Environment;
+use crate::files::run_files::{BEST_POLICY, CONFIG, SUMMARY};
+use crate::files::{self, read_text};
+use crate::policy::Policy;
+use crate::settings::{check_format, from_toml};
+
+/// Of recipes and of run folders.
+pub const FORMAT_VERSION: u64 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StoredPolicy {
+    /// The one that scored highest on the validation episodes.
+    Best,
+    Last,
+    AfterEpisodes(u64),
+}
+
+impl StoredPolicy {
+    pub fn last_if(last: bool) -> Self {
+        if last { Self::Last } else { Self::Best }
+    }
+
+    pub fn file_name(self) -> String {
+        match self {
+            Self::Best => BEST_POLICY.into(),
+            Self::Last => "last-policy.safetensors".into(),
+            Self::AfterEpisodes(count) => format!("policy-after-{count}-episodes.safetensors"),
+        }
+    }
+}
+
+/// The keys of a run's config that say where its policies come from and how they are tested.
+#[derive(Deserialize)]
+pub struct RunHeader {
+    pub env_id: String,
+    #[serde(default)]
+    pub env: Config,
+    pub seed: u64,
+    pub test_episodes: usize,
+}
+
+impl RunHeader {
+    pub fn test_env(&self) -> Environment {
+        Environment { id: self.env_id.clone(), config: self.env.clone() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct RunFolder(PathBuf);
+
+impl RunFolder {
+    pub fn new(path: &Path) -> Self {
+        Self(path.into())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    pub fn config_text(&self) -> Result<String> {
+        read_text(&self.file(CONFIG))
+            .with_context(|| format!("{} is not a run's folder: cannot read its {CONFIG}", self.0.display()))
+    }
+
+    pub fn header(&self) -> Result<RunHeader> {
+        let parse = |text: String| -> Result<RunHeader> {
+            let keys = from_toml(&text)?;
+            check_format(&keys, FORMAT_VERSION)?;
+            Ok(auv_config::parse(&keys)?)
+        };
+        parse(self.config_text()?).with_context(|| self.file(CONFIG).display().to_string())
+    }
+
+    /// Parses a file of the run, if it is there.
+    pub fn read<T>(&self, name: &str, parse: impl FnOnce(Vec<u8>) -> Result<T>) -> Result<Option<T>> {
+        let path = self.file(name);
+        let parsed = match files::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            bytes => bytes.map_err(Into::into).and_then(parse),
+        };
+        parsed.map(Some).with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    pub fn policy(&self, which: StoredPolicy) -> Result<Policy> {
+        let name = which.file_name();
+        let policy = self.read(&name, |bytes| Ok(Policy::from_bytes(&bytes)?))?;
+        policy.with_context(|| format!("{} has no {name}: the run has not got that far", self.0.display()))
+    }
+
+    /// The summary is written last, and so marks the end.
+    pub fn is_finished(&self) -> bool {
+        self.file(SUMMARY).exists()
+    }
+}
