@@ -6,7 +6,6 @@
 pub mod obstacles;
 mod physical;
 pub mod seabed;
-mod sheet;
 pub mod vehicle;
 
 use std::fmt::Display;
@@ -17,6 +16,7 @@ use crate::Error;
 use crate::config::{Keys, invalid};
 
 const MAX_TEXT_BYTES: usize = 32 << 20;
+const METRES: &[&str] = &["m", "meter", "meters", "metre", "metres"];
 
 enum Source<'a> {
     Data(Value),
@@ -56,6 +56,11 @@ impl<'a> Source<'a> {
 }
 
 impl File<'_> {
+    /// Names the file in an error that begins with its line.
+    fn error_at(&self, line_and_problem: String) -> Error {
+        invalid(self.key, format!("{:.200}, {line_and_problem}", self.name))
+    }
+
     fn error(&self, line: Option<usize>, problem: impl Display) -> Error {
         let line = line.map_or(String::new(), |line| format!(", line {line}"));
         invalid(self.key, format!("{:.200}{line}: {problem}", self.name))

@@ -1,20 +1,20 @@
 //! A seabed profile: distance and depth, in metres.
 
-use super::Source;
-use super::sheet::{self, Column, Content};
+use auv_sheet::Sheet;
+
+use super::{METRES, Source};
 use crate::Error;
 use crate::config::{Keys, invalid, parse_value, within_count};
 use crate::world::EXTENT;
 
 const KEY: &str = "seabed";
 const MAX_POINTS: usize = 1_000_000;
-const COLUMNS: [Column; 2] = [
-    Column { names: &["distance", "x", "range", "along_track"], content: Content::Metres, is_required: true },
-    Column { names: &["depth", "seabed_depth", "water_depth"], content: Content::Metres, is_required: true },
-];
+const DISTANCE: &[&str] = &["distance", "x", "range", "along_track"];
+const DEPTH: &[&str] = &["depth", "seabed_depth", "water_depth"];
+const NORTHING: &[&str] = &["y", "north", "northing", "lat", "latitude"];
 
 /// From west to east. None asks for random seabeds.
-pub fn read(keys: &mut Keys) -> Result<Option<Vec<[f64; 2]>>, Error> {
+pub fn read(keys: &mut Keys, hull_length: f64) -> Result<Option<Vec<[f64; 2]>>, Error> {
     let points = match Source::of(keys, KEY)? {
         None => return Ok(None),
         Some(Source::Data(data)) => {
@@ -22,14 +22,47 @@ pub fn read(keys: &mut Keys) -> Result<Option<Vec<[f64; 2]>>, Error> {
             ordered(points).map_err(|(index, problem)| invalid(format!("{KEY}[{index}]"), problem))?
         }
         Some(Source::File(file)) => {
-            let lines = sheet::read(&file, &COLUMNS, MAX_POINTS)?;
-            let points = lines.iter().map(|line| line.values.map(Option::unwrap_or_default)).collect();
-            ordered(points).map_err(|(index, problem)| file.error(Some(lines[index].number), problem))?
+            let points = from_sheet(&file.text).map_err(|problem| file.error_at(problem))?;
+            let length = points.first().zip(points.last()).map_or(0.0, |(first, last)| last[0] - first[0]);
+            if points.is_empty() {
+                return Err(file.error(None, "has no rows below its header"));
+            } else if points.len() > 1 && length < hull_length {
+                let problem = format!(
+                    "the seabed is {length:.3} m long, which is shorter than the hull. Distances must be in metres, with no \
+                     thousands separator"
+                );
+                return Err(file.error(None, problem));
+            }
+            points
         }
     };
     within_count(KEY, points.len(), 2..=MAX_POINTS)?;
     keys.resolve(KEY, &points);
     Ok(Some(points))
+}
+
+fn from_sheet(text: &str) -> Result<Vec<[f64; 2]>, String> {
+    let sheet = Sheet::new(text, &[DISTANCE, DEPTH])?;
+    // Beside a northing, x is a coordinate on a chart. It is the distance only if the track runs due east or west.
+    let has_x = sheet.headings.iter().any(|heading| heading.name == "x");
+    let northing = sheet.headings.iter().position(|heading| has_x && heading.is(NORTHING));
+    let mut first_northing = None;
+    let mut points = Vec::new();
+    let mut lines = Vec::new();
+    sheet.read(&[sheet.column(DISTANCE, METRES)?, sheet.column(DEPTH, METRES)?, northing], |line, numbers, _| {
+        if points.len() == MAX_POINTS {
+            return Err(format!("is past the limit of {MAX_POINTS} rows"));
+        }
+        if *first_northing.get_or_insert(numbers[2]) != numbers[2] {
+            return Err(
+                "y changes too, so x is not the distance along the track. Give that as \"distance\" instead".into()
+            );
+        }
+        points.push([numbers[0].ok_or("distance has no value")?, numbers[1].ok_or("depth has no value")?]);
+        lines.push(line);
+        Ok(())
+    })?;
+    ordered(points).map_err(|(index, problem)| format!("line {}: {problem}", lines[index]))
 }
 
 /// Takes a profile that runs either way. Fails with the index of the point at fault.

@@ -86,7 +86,8 @@ impl Terrain {
     pub fn new(keys: &mut Keys) -> Result<Self, Error> {
         let config = keys.read(TerrainConfig::default())?;
         config.check()?;
-        let (flight, seabed) = (VerticalFlight::new(keys, config.step_seconds)?, Seabed::new(keys)?);
+        let flight = VerticalFlight::new(keys, config.step_seconds)?;
+        let seabed = Seabed::new(keys, flight.vehicle().body.length)?;
         config.target_altitude.check("target_altitude", flight.vehicle().body.length..=MAX_ALTITUDE)?;
         let (highest, least_depth) =
             (config.target_altitude.interval()[1] + config.start_altitude_spread, seabed.least_depth());

@@ -11,7 +11,7 @@ use super::placement::{self, Placement};
 use super::scatter::{Neighbourhood, Scatter};
 use crate::Error;
 use crate::config::{Drawn, Keys, invalid, within};
-use crate::files::obstacles::{self, Ball, MAX_OBSTACLES, Obstacle, Shapes};
+use crate::files::obstacles::{self, Arena, Ball, MAX_OBSTACLES, Obstacle, Shapes};
 use crate::lanes::{Lanes, Mask, Row, Vector, dot, load, minus, splat};
 use crate::random::{Rng, uniform};
 use crate::scene::Scene;
@@ -63,6 +63,7 @@ impl Obstacles {
     /// Random ones have centres in `area` and at `depths`, and stay out of circles like `clearings`.
     pub fn new(
         keys: &mut Keys,
+        arena: Arena,
         area: [f64; 2],
         depths: Option<[f64; 2]>,
         clearings: &[[f64; 3]],
@@ -78,7 +79,7 @@ impl Obstacles {
             patrol_length: 20.0,
         };
         let level = if is_level { keys.read(none)? } else { none };
-        if let Some(map) = obstacles::read(keys, if is_level { Shapes::Upright } else { Shapes::Spheres })? {
+        if let Some(map) = obstacles::read(keys, if is_level { Shapes::Upright } else { Shapes::Spheres }, arena)? {
             return Ok(Self::fixed(&map));
         }
         for (key, count) in [

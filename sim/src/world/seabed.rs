@@ -47,7 +47,7 @@ pub enum Seabed {
 }
 
 impl Seabed {
-    pub fn new(keys: &mut Keys) -> Result<Self, Error> {
+    pub fn new(keys: &mut Keys, hull_length: f64) -> Result<Self, Error> {
         let defaults = RandomSeabed {
             seabed_depth: 30.0,
             seabed_slope: Drawn::Between([0.1, 0.2]),
@@ -57,7 +57,7 @@ impl Seabed {
         within("seabed_depth", config.seabed_depth, 1.0..=11_000.0)?;
         config.seabed_slope.check("seabed_slope", 0.0..=1.0)?;
         interval_within("seabed_wavelengths", config.seabed_wavelengths, 2.0..=10_000.0)?;
-        Ok(match files::seabed::read(keys)? {
+        Ok(match files::seabed::read(keys, hull_length)? {
             Some(points) => Self::Profile(points.into_iter().map(|[x, depth]| [x, -depth]).collect()),
             None => Self::Random { spacing: config.seabed_wavelengths[0] / POINTS_IN_THE_SHORTEST_RIDGE, config },
         })

@@ -1,4 +1,4 @@
-//! Users' vehicles, maps and seabeds. The samples are those of the manual.
+//! Users' vehicles. The samples are those of the manual.
 
 use rand::SeedableRng;
 use serde_json::{Value, json};
@@ -9,14 +9,12 @@ use crate::support::{Rng, *};
 const REMUS: &str = include_str!("../../vehicles/remus100.toml");
 const COEFFICIENTS: &str = include_str!("../../../docs/examples/remus100-coefficients.toml");
 const SURVEY_AUV: &str = include_str!("../../../docs/examples/survey-auv.toml");
-const HARBOUR: &str = include_str!("../../../docs/examples/harbour.csv");
-const RIDGE: &str = include_str!("../../../docs/examples/ridge.csv");
 
-fn file(key: &str, text: &str) -> Value {
+pub fn file(key: &str, text: &str) -> Value {
     json!({key: {"file": "mine", "text": text}})
 }
 
-fn resolved(id: &str, key: &str, text: &str) -> Value {
+pub fn resolved(id: &str, key: &str, text: &str) -> Value {
     environment(id, file(key, text)).unwrap_or_else(|error| panic!("{error} in\n{text}")).config[key].clone()
 }
 
@@ -148,57 +146,5 @@ fn large_small_and_water_laden_vehicles_integrate_as_with_fine_steps() {
             .into_iter()
             .zip(fine)
             .for_each(|(coarse, fine)| assert_near(&format!("size {size}"), coarse, fine, 0.05));
-    }
-}
-
-#[test]
-fn sheets_read_the_same_however_they_were_saved() {
-    for (id, key, clean) in [("AuvSonarSea-v0", "obstacles", HARBOUR), ("AuvTerrain-v0", "seabed", RIDGE)] {
-        let (expected, (header, body)) = (resolved(id, key, clean), clean.split_once('\n').unwrap());
-        assert_eq!(environment(id, json!({key: expected})).unwrap().config[key], expected);
-        for variant in [
-            clean.replace(',', ";").replace('.', ","),
-            clean.replace(',', "\t"),
-            clean.replace(',', " , "),
-            format!("\u{feff}{}", clean.to_uppercase().replace('\n', "\r\n")),
-            clean.replace('\n', "\r"),
-            format!("Survey of 4 May, \"north\nx marks the spot\n\n{}", clean.replace('\n', "\n\n,,\n")),
-            format!(
-                "note,{}\n{}",
-                header.replace("x,y", "X (m),Y [m]").replace("depth", "Depth_m"),
-                body.lines().map(|line| format!("\"a, b\",{line}\n")).collect::<String>()
-            ),
-            clean.replace("1250.5", "\"1,250.5\""),
-        ] {
-            assert_eq!(resolved(id, key, &variant), expected, "{variant}");
-        }
-    }
-    assert_eq!(resolved("AuvSonarSea-v0", "obstacles", HARBOUR)[3]["polygon"][1], json!([62.5, 52.0]));
-    assert_eq!(
-        resolved("AuvTerrain-v0", "seabed", "depth (m)  distance [m]\n20   9.5\n30   0\n"),
-        json!([[0.0, 30.0], [9.5, 20.0]])
-    );
-}
-
-#[test]
-fn a_wrong_or_ambiguous_sheet_is_refused_with_its_line() {
-    for (id, key, text, expected) in [
-        ("AuvTerrain-v0", "seabed", "0,30\n5,31\n", "no header line that names the columns distance and depth"),
-        ("AuvTerrain-v0", "seabed", "title\ndistance,depth (ft)\n0,30\n", "line 2: \"depth (ft)\" must be in m"),
-        ("AuvTerrain-v0", "seabed", "distance,depth\n0,30\n\n\n5,deep\n", "line 5: depth is \"deep\""),
-        ("AuvTerrain-v0", "seabed", "distance,depth\n0,30\n5,30,5\n", "line 3: has more cells"),
-        ("AuvTerrain-v0", "seabed", "distance;depth\n0;30,5\n1.250;31\n", "line 3: distance is \"1.250\", which could"),
-        ("AuvTerrain-v0", "seabed", "distance,depth\n0,-30\n5,-31\n", "line 2: the depth is -30"),
-        ("AuvTerrain-v0", "seabed", "distance,depth\n0,30\n9,30\n5,31\n", "line 4: the distance 5 follows 9"),
-        ("AuvSonarSea-v0", "obstacles", "x,y,radius\n30,30,\n", "line 2: needs a \"radius\""),
-        ("AuvSonarSea-v0", "obstacles", "x,y,radius,to_x\n30,30,2,50\n", "line 2: a moving obstacle needs"),
-        ("AuvSonarSea-v0", "obstacles", "x,y,radius\n# rocks\n#N/A,30,2\n", "line 3: x is \"#N/A\""),
-        ("AuvSonarSea-v0", "obstacles", "x,y,radius\n", "has no rows"),
-        ("AuvSonar-v0", "obstacles", "x,y,radius,note\n50,50,5,\"big\n60,20,4,b\n", "line 2: has a cell that runs on"),
-        ("AuvSonar-v0", "obstacles", HARBOUR, "line 4: moves"),
-        ("AuvNavigate3d-v0", "obstacles", HARBOUR, "line 2: needs a \"depth\""),
-    ] {
-        let message = refusal(id, file(key, text));
-        assert!(message.contains(expected), "{message}");
     }
 }

@@ -8,6 +8,7 @@ mod files;
 mod passage;
 mod pinned;
 mod reference;
+mod sheets;
 mod spatial;
 mod support;
 mod terrain;

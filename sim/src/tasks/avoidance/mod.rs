@@ -11,7 +11,7 @@ use fearless_simd::prelude::*;
 use self::config::AvoidanceConfig;
 use self::sonar::Sonar;
 use crate::config::{Drawn, Keys};
-use crate::files::obstacles::{self, Obstacle, Shapes};
+use crate::files::obstacles::{self, Arena, Obstacle, Shapes};
 use crate::lanes::{Lanes, Mask, Row, atan2, clear_lane, load, rows_in, sin_cos, splat, split, split_mut, store, wrap};
 use crate::random::Clock;
 use crate::scene::{Actuator, Beam, Rectangle, Scene, View};
@@ -65,7 +65,8 @@ impl Avoidance {
         let config = keys.read(AvoidanceConfig::default())?;
         config.check()?;
         let AvoidanceConfig { obstacle_count: count, obstacle_radius: radius, .. } = config;
-        let (obstacles, placement) = match obstacles::read(keys, Shapes::Circles)? {
+        let arena = Arena { sides: config.arena, floor_depth: None };
+        let (obstacles, placement) = match obstacles::read(keys, Shapes::Circles, arena)? {
             Some(map) => {
                 config.check_for_fixed_map()?;
                 let circles = map

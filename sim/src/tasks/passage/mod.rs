@@ -12,6 +12,7 @@ use fearless_simd::prelude::*;
 use self::config::{Action, LevelConfig, PassageConfig, SpatialConfig};
 use self::route::Route;
 use crate::config::Keys;
+use crate::files::obstacles::Arena;
 use crate::lanes::{
     LANES, Mask, Row, Vector, clear_lane, dot, load, minus, rows_in, set_lane, splat, split, split_mut, store,
 };
@@ -84,8 +85,10 @@ impl Passage {
         let middle = [(config.obstacle_area[0] + config.obstacle_area[1]) / 2.0; 3];
         let known = if let Route::Fixed(waypoints) = &route { waypoints.clone() } else { vec![middle; route.count()] };
         let start = [config.start[0], config.start[1], -config.start_depth];
+        let floor_depth = if let Kind::Spatial(spatial) = &kind { Some(spatial.floor_depth) } else { None };
+        let arena = Arena { sides: config.arena, floor_depth };
         let obstacles =
-            Obstacles::new(keys, config.obstacle_area, depths, &clearings(&config, start, &known), cones.range)?;
+            Obstacles::new(keys, arena, config.obstacle_area, depths, &clearings(&config, start, &known), cones.range)?;
         let room = flight.vehicle().body.length;
         obstacles.check_clear("start", start, room)?;
         if let Route::Fixed(waypoints) = &route {

@@ -1,11 +1,11 @@
 //! An obstacle map.
 
-use std::collections::HashSet;
+mod plausible;
+mod rows;
 
 use serde::{Deserialize, Serialize};
 
-use super::sheet::{self, Column, Content, Line};
-use super::{File, Source};
+use super::Source;
 use crate::Error;
 use crate::config::{Keys, invalid, parse_value, within_count};
 use crate::world::EXTENT;
@@ -13,16 +13,6 @@ use crate::world::EXTENT;
 /// A polygon counts once for each corner.
 pub const MAX_OBSTACLES: usize = 100_000;
 const KEY: &str = "obstacles";
-const COLUMNS: [Column; 8] = [
-    Column { names: &["x", "east", "easting"], content: Content::Metres, is_required: true },
-    Column { names: &["y", "north", "northing"], content: Content::Metres, is_required: true },
-    Column { names: &["radius", "r"], content: Content::Metres, is_required: false },
-    Column { names: &["depth"], content: Content::Metres, is_required: false },
-    Column { names: &["to_x", "tox"], content: Content::Metres, is_required: false },
-    Column { names: &["to_y", "toy"], content: Content::Metres, is_required: false },
-    Column { names: &["speed"], content: Content::MetresASecond, is_required: false },
-    Column { names: &["polygon"], content: Content::Label, is_required: false },
-];
 
 /// What a task can take.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +21,15 @@ pub enum Shapes {
     /// Circles that may move, and polygons.
     Upright,
     Spheres,
+}
+
+/// Where the vehicle can be.
+#[derive(Clone, Copy)]
+pub struct Arena {
+    /// The bounds of both x and y.
+    pub sides: [f64; 2],
+    /// None on a level map.
+    pub floor_depth: Option<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,7 +60,7 @@ pub struct Ball {
 }
 
 /// Every obstacle has one of the `shapes`. None asks for random maps.
-pub fn read(keys: &mut Keys, shapes: Shapes) -> Result<Option<Vec<Obstacle>>, Error> {
+pub fn read(keys: &mut Keys, shapes: Shapes, arena: Arena) -> Result<Option<Vec<Obstacle>>, Error> {
     let mut map: Vec<Obstacle> = Vec::new();
     match Source::of(keys, KEY)? {
         None => return Ok(None),
@@ -72,49 +71,20 @@ pub fn read(keys: &mut Keys, shapes: Shapes) -> Result<Option<Vec<Obstacle>>, Er
             }
         }
         Some(Source::File(file)) => {
-            for (line, obstacle) in from_sheet(&file)? {
+            for (line, obstacle) in rows::read(&file.text).map_err(|problem| file.error_at(problem))? {
                 map.push(obstacle.checked(shapes).map_err(|problem| file.error(Some(line), problem))?);
             }
+            plausible::check_map(&map, arena).map_err(|problem| file.error(None, problem))?;
         }
     }
-    let size = map.iter().map(|obstacle| if let Obstacle::Polygon { polygon } = obstacle { polygon.len() } else { 1 });
-    within_count(KEY, size.sum(), 0..=MAX_OBSTACLES)?;
+    let sizes = map.iter().map(|obstacle| if let Obstacle::Polygon { polygon } = obstacle { polygon.len() } else { 1 });
+    within_count(KEY, sizes.sum(), 0..=MAX_OBSTACLES)?;
     keys.resolve(KEY, &map);
     Ok(Some(map))
 }
 
-/// Each obstacle with the number of its first line.
-fn from_sheet(file: &File) -> Result<Vec<(usize, Obstacle)>, Error> {
-    let (lines, mut map, mut polygons) = (sheet::read(file, &COLUMNS, MAX_OBSTACLES)?, Vec::new(), HashSet::new());
-    let centre = |line: &Line<8>| [line.values[0], line.values[1]].map(Option::unwrap_or_default);
-    for rows in lines.chunk_by(|a, b| !a.label.is_empty() && a.label == b.label) {
-        let Line { number, values: [_, _, radius, depth, to_x, to_y, speed, _], ref label } = rows[0];
-        if label.is_empty() {
-            let radius =
-                radius.ok_or_else(|| file.error(Some(number), "needs a \"radius\", or the name of a \"polygon\""))?;
-            let [x, y] = centre(&rows[0]);
-            map.push((number, Obstacle::Ball(Ball { x, y, radius, depth, to_x, to_y, speed })));
-            continue;
-        }
-        if let Some(line) = rows.iter().find(|line| line.values[2..].iter().flatten().any(|&value| value != 0.0)) {
-            return Err(file.error(Some(line.number), "is the corner of a polygon, which has only x and y"));
-        }
-        if rows.len() < 3 {
-            let problem = format!("polygon \"{label:.60}\" needs at least 3 consecutive rows, and has {}", rows.len());
-            return Err(file.error(Some(number), problem));
-        }
-        if !polygons.insert(label) {
-            return Err(
-                file.error(Some(number), format!("the corners of polygon {label:.60} must be in consecutive rows"))
-            );
-        }
-        map.push((number, Obstacle::Polygon { polygon: rows.iter().map(centre).collect() }));
-    }
-    Ok(map)
-}
-
 impl Obstacle {
-    /// In its plainest form.
+    /// Refuses what the task cannot take, and gives the rest in its plainest form.
     fn checked(self, shapes: Shapes) -> Result<Self, String> {
         let too_far = |numbers: &[f64]| numbers.iter().any(|number| number.abs() > EXTENT);
         let ball = match self {

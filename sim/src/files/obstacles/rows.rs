@@ -1,0 +1,109 @@
+//! How the rows of a map's file become obstacles.
+
+use std::collections::HashSet;
+
+use auv_sheet::Sheet;
+
+use super::{Ball, MAX_OBSTACLES, Obstacle, plausible};
+use crate::files::METRES;
+
+const X: &[&str] = &["x", "east", "easting"];
+const Y: &[&str] = &["y", "north", "northing"];
+const FEWEST_CORNERS: usize = 3;
+
+struct Row {
+    line: usize,
+    centre: [f64; 2],
+    /// The radius, depth, to_x, to_y and speed.
+    details: [Option<f64>; 5],
+    polygon: String,
+}
+
+/// Each obstacle with its first line. An error begins with the line at fault.
+pub fn read(text: &str) -> Result<Vec<(usize, Obstacle)>, String> {
+    let rows = rows(text)?;
+    let is_same_polygon =
+        |a: &Row, b: &Row| !a.polygon.is_empty() && a.polygon.to_lowercase() == b.polygon.to_lowercase();
+    let mut names = HashSet::new();
+    let mut map = Vec::new();
+    for group in rows.chunk_by(is_same_polygon) {
+        let Row { line, centre: [x, y], details: [radius, depth, to_x, to_y, speed], ref polygon } = group[0];
+        let obstacle = if polygon.is_empty() {
+            let radius =
+                radius.ok_or_else(|| format!("line {line}: needs a \"radius\", or the name of a \"polygon\""))?;
+            Obstacle::Ball(Ball { x, y, radius, depth, to_x, to_y, speed })
+        } else if let Some(row) = group.iter().find(|row| row.details.iter().flatten().any(|&value| value != 0.0)) {
+            return Err(format!("line {}: is the corner of a polygon, which has only x and y", row.line));
+        } else {
+            let corners = corners(group, !names.insert(polygon));
+            Obstacle::Polygon {
+                polygon: corners.map_err(|problem| format!("line {line}: polygon \"{polygon:.60}\" {problem}"))?,
+            }
+        };
+        map.push((line, obstacle));
+    }
+    Ok(map)
+}
+
+fn rows(text: &str) -> Result<Vec<Row>, String> {
+    let mut sheet = Sheet::new(text, &[X, Y])?;
+    let numeric = [
+        sheet.column(X, METRES)?,
+        sheet.column(Y, METRES)?,
+        sheet.column(&["radius", "r"], METRES)?,
+        sheet.column(&["depth"], METRES)?,
+        sheet.column(&["to_x", "tox"], METRES)?,
+        sheet.column(&["to_y", "toy"], METRES)?,
+        sheet.column(&["speed"], &["m/s", "mps"])?,
+    ];
+    let polygon = sheet.column(&["polygon"], &[])?;
+    // A row may leave off the map's own columns at its end: if it was another cell that it lost, one of them is missed.
+    while sheet.fewest_cells > 0
+        && numeric.iter().chain([&polygon]).any(|&column| column == Some(sheet.fewest_cells - 1))
+    {
+        sheet.fewest_cells -= 1;
+    }
+    let mut rows = Vec::new();
+    sheet.read(&numeric, |line, numbers, cells| {
+        if rows.len() == MAX_OBSTACLES {
+            return Err(format!("is past the limit of {MAX_OBSTACLES} rows"));
+        }
+        rows.push(Row {
+            line,
+            centre: [numbers[0].ok_or("x has no value")?, numbers[1].ok_or("y has no value")?],
+            details: std::array::from_fn(|detail| numbers[2 + detail]),
+            polygon: polygon.and_then(|column| cells.get(column)).unwrap_or("").into(),
+        });
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
+fn corners(group: &[Row], is_name_taken: bool) -> Result<Vec<[f64; 2]>, String> {
+    let name = &group[0].polygon;
+    let could_be_two = group.len() >= 2 * FEWEST_CORNERS;
+    if name.contains(char::REPLACEMENT_CHARACTER) && (could_be_two || is_name_taken) {
+        return Err("has letters that are not UTF-8, so it cannot be told from others. Save the file as UTF-8".into());
+    }
+    if let Some(other) = group.iter().find(|row| could_be_two && row.polygon != *name) {
+        return Err(format!(
+            "is followed by \"{:.60}\", which differs only in letter case. Is it one or two?",
+            other.polygon
+        ));
+    }
+    if group.len() < FEWEST_CORNERS {
+        return Err(format!("needs at least {FEWEST_CORNERS} consecutive rows, and has {}", group.len()));
+    }
+    if is_name_taken {
+        return Err("has corners further up too, but they must be in consecutive rows".into());
+    }
+    let corners: Vec<_> = group.iter().map(|row| row.centre).collect();
+    if let Some([first, second]) = plausible::crossing_sides(&corners) {
+        return Err(format!(
+            "crosses itself, on the sides that begin at lines {} and {}. Give its corners in order round it, and each polygon \
+             a name of its own",
+            group[first].line, group[second].line
+        ));
+    }
+    Ok(corners)
+}
