@@ -2,28 +2,41 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::path::Path;
 
 use auv_proto::Config;
 use serde_json::{Value, json};
 
 use crate::Error;
 
-/// The config keys at which a string is a path.
-const FILE_KEYS: [&str; 3] = ["vehicle", "obstacles", "seabed"];
 const MAX_BYTES: u64 = 32 << 20;
 
 /// Replaces each path in an environment's config by the file's name and content. [`Pool::make`](crate::Pool::make) does
 /// this itself: call it to store a config that no longer depends on the files. Calling it again changes nothing.
 pub fn inline_files(config: &mut Config) -> Result<(), Error> {
-    for key in FILE_KEYS {
-        if let Some(value) = config.get_mut(key)
-            && let Value::String(path) = value
-        {
-            let text = read(path)
-                .map_err(|cause| Error::Usage(format!("config key \"{key}\": cannot read {path:.200}: {cause}")))?;
-            // The name is only for messages, and the server has no business with the folders.
-            *value = json!({"file": path.rsplit(['/', '\\']).next(), "text": text});
+    for (key, value) in config {
+        match (key.as_str(), value) {
+            ("obstacles" | "seabed", value) => inline(key, value)?,
+            ("vehicle", value) => inline_vehicle(key, value)?,
+            ("vehicles", Value::Array(list)) => list.iter_mut().try_for_each(|value| inline_vehicle(key, value))?,
+            _ => {}
         }
+    }
+    Ok(())
+}
+
+/// A bare word that names no file stays as it is, for the server to find among its built-in vehicles.
+fn inline_vehicle(key: &str, value: &mut Value) -> Result<(), Error> {
+    let is_name = |word: &str| !word.contains(['/', '\\', '.']) && !Path::new(word).is_file();
+    if value.as_str().is_some_and(is_name) { Ok(()) } else { inline(key, value) }
+}
+
+fn inline(key: &str, value: &mut Value) -> Result<(), Error> {
+    if let Value::String(path) = value {
+        let text = read(path)
+            .map_err(|cause| Error::Usage(format!("config key \"{key}\": cannot read {path:.200}: {cause}")))?;
+        // The name is only for messages, and the server has no business with the folders.
+        *value = json!({"file": path.rsplit(['/', '\\']).next(), "text": text});
     }
     Ok(())
 }
