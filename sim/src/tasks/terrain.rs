@@ -114,10 +114,11 @@ impl Terrain {
         (state, distances, seabed)
     }
 
-    /// Measures the altitude and every beam. Returns the lanes that touched the seabed on their way `from` a point.
+    /// Measures the altitude and every beam. Returns the lanes whose keel touched the seabed on its way `from` a point.
     #[inline(always)]
     fn sound<S: Simd>(&self, block: &mut [Row], from: [Lanes<S>; 2]) -> Mask<S> {
-        let (simd, range, hull) = (from[0].simd, self.config.sonar_range, &self.flight.vehicle().body);
+        let simd = from[0].simd;
+        let range = self.config.sonar_range;
         let [x, y, theta, ..] = load(simd, &split::<vertical_flight::State>(block).0.motion);
         let (state, rest) = split_mut::<State>(&mut block[self.flight.rows()..]);
         let (distances, seabed) = rest.split_at_mut(self.directions.len());
@@ -135,23 +136,24 @@ impl Terrain {
             row.store(cast(&window, [x, y], [cos * beam_cos - sin * beam_sin, sin * beam_cos + cos * beam_sin], range));
         }
 
-        // The lower end of the hull, and any peak that the step passed.
-        let mut touched = altitude.simd_le(sin.abs() * (hull.length / 2.0) + hull.diameter / 2.0);
-        if let Seabed::Profile(_) = self.seabed {
-            let (west, east, keel) = (x.min(from[0]), x.max(from[0]), y.min(from[1]) - hull.diameter / 2.0);
-            for point in self.seabed.window(seabed, west, east) {
-                let [point_x, point_z] = load(simd, &point);
-                touched |= point_x.simd_ge(west) & point_x.simd_le(east) & point_z.simd_ge(keel);
-            }
-        }
-        touched
+        let keel = y - self.keel_drop(sin);
+        let clearance = altitude - self.keel_drop(sin);
+        clearance.simd_le(0.0) | self.seabed.strikes_a_peak(seabed, from, [x, keel], clearance)
     }
-}
 
-#[inline(always)]
-fn position<S: Simd>(simd: S, block: &[Row]) -> [Lanes<S>; 2] {
-    let motion = &split::<vertical_flight::State>(block).0.motion;
-    [motion[0].load(simd), motion[1].load(simd)]
+    /// How far the hull's lower end is below its centre.
+    #[inline(always)]
+    fn keel_drop<S: Simd>(&self, sin_pitch: Lanes<S>) -> Lanes<S> {
+        let hull = &self.flight.vehicle().body;
+        sin_pitch.abs() * (hull.length / 2.0) + hull.diameter / 2.0
+    }
+
+    /// The vehicle's x, and the z of its lower end.
+    #[inline(always)]
+    fn keel<S: Simd>(&self, simd: S, block: &[Row]) -> [Lanes<S>; 2] {
+        let [x, y, pitch, ..] = load(simd, &split::<vertical_flight::State>(block).0.motion);
+        [x, y - self.keel_drop(sin_cos(pitch).0)]
+    }
 }
 
 impl Task for Terrain {
@@ -216,7 +218,7 @@ impl Task for Terrain {
     #[inline(always)]
     fn refresh<S: Simd>(&self, simd: S, block: &mut [Row], _: &Clock) {
         self.flight.refresh(simd, block);
-        self.sound(block, position(simd, block));
+        self.sound(block, self.keel(simd, block));
     }
 
     #[inline(always)]
@@ -228,7 +230,7 @@ impl Task for Terrain {
         actions: &[Row],
         terms: &mut [Row],
     ) -> Outcome<S> {
-        let (config, zero, from) = (&self.config, splat(simd, 0.0), position(simd, block));
+        let (config, zero, from) = (&self.config, splat(simd, 0.0), self.keel(simd, block));
         let diverged = self.flight.fly(block, clock, actions[0].load(simd));
         let touched = self.sound(block, from);
 

@@ -3,8 +3,9 @@
 pub mod cones;
 pub mod obstacles;
 pub mod placement;
-pub mod scatter;
 pub mod seabed;
+pub mod spatial_index;
+pub mod stride;
 pub mod water;
 
 /// In metres, for every coordinate and length.

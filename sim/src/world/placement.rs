@@ -21,7 +21,7 @@ pub struct Placement {
     pub count: usize,
     pub radius: f64,
     area: [f64; 2],
-    /// Along each side of a grid whose cells are at least one diameter wide, so only adjacent cells can overlap.
+    /// How many along each side of a grid. They are at least one diameter wide, so only neighbours can overlap.
     cells: usize,
 }
 
@@ -31,6 +31,7 @@ impl Placement {
         let side = area[1] - area[0];
         let cells = (side / (2.0 * radius)).min((count as f64).sqrt() * 2.0).max(1.0) as usize;
         let placement = Self { count, radius, area, cells };
+        // The circles cover the area and a margin of one radius, less roughly what the clearings take of that.
         let overlap = |centre: f64, half: f64| {
             ((centre + half).min(area[1] + radius) - (centre - half).max(area[0] - radius)).max(0.0)
         };
@@ -38,7 +39,8 @@ impl Placement {
             .iter()
             .map(|&[x, y, half]| overlap(x, half + radius / 2.0) * overlap(y, half + radius / 2.0) * PI / 4.0)
             .sum();
-        let least_room = f64::from(clearings.is_empty());
+        // One circle always fits, unless a clearing is in its way.
+        let least_room = f64::from(cleared == 0.0);
         let room = (((side + 2.0 * radius).powi(2) - cleared) * MAX_COVERAGE / (PI * radius * radius)).max(least_room);
         // Coverage says little about a square that is hardly wider than a circle, so try small maps out too.
         let jams = |seed| placement.attempt(&mut Rng::seed_from_u64(seed), clearings).is_none();
@@ -64,7 +66,8 @@ impl Placement {
             if centres.len() == self.count {
                 break;
             }
-            let (x, y) = (uniform(rng, self.area), uniform(rng, self.area));
+            let x = uniform(rng, self.area);
+            let y = uniform(rng, self.area);
             let is_within = |other_x: f64, other_y: f64, distance: f64| {
                 (x - other_x).powi(2) + (y - other_y).powi(2) < distance * distance
             };
@@ -73,7 +76,7 @@ impl Placement {
                 Some(grid) => grid.any_near([x, y], |circle| overlaps(&centres[circle])),
                 None => centres.iter().filter(|other| overlaps(other)).count() > 0,
             };
-            if !is_taken && !clearings.iter().any(|c| is_within(c[0], c[1], c[2] + self.radius)) {
+            if !is_taken && !clearings.iter().any(|&[x, y, radius]| is_within(x, y, radius + self.radius)) {
                 if let Some(grid) = &mut grid {
                     grid.add([x, y]);
                 }
@@ -90,13 +93,19 @@ struct Grid {
     low: f64,
     cells_per_metre: f64,
     newest_in_cell: Vec<u32>,
+    /// For each circle, the one that was added to its cell before it.
     older_in_cell: Vec<u32>,
 }
 
 impl Grid {
     fn new(&Placement { count, area, cells, .. }: &Placement) -> Self {
-        let (newest_in_cell, older_in_cell) = (vec![NONE; (cells + 2).pow(2)], Vec::with_capacity(count));
-        Self { cells, low: area[0], cells_per_metre: cells as f64 / (area[1] - area[0]), newest_in_cell, older_in_cell }
+        Self {
+            cells,
+            low: area[0],
+            cells_per_metre: cells as f64 / (area[1] - area[0]),
+            newest_in_cell: vec![NONE; (cells + 2).pow(2)],
+            older_in_cell: Vec::with_capacity(count),
+        }
     }
 
     fn cell(&self, point: [f64; 2]) -> usize {
@@ -107,7 +116,8 @@ impl Grid {
 
     /// Whether any circle in the nine cells around a point passes a test.
     fn any_near(&self, point: [f64; 2], test: impl Fn(usize) -> bool) -> bool {
-        let (cell, width) = (self.cell(point), self.cells + 2);
+        let cell = self.cell(point);
+        let width = self.cells + 2;
         let link = |circle: u32| (circle != NONE).then_some(circle as usize);
         let in_chain =
             |&newest: &u32| std::iter::successors(link(newest), |&circle| link(self.older_in_cell[circle])).any(&test);
@@ -117,7 +127,8 @@ impl Grid {
     }
 
     fn add(&mut self, point: [f64; 2]) {
-        let (cell, circle) = (self.cell(point), self.older_in_cell.len() as u32);
+        let cell = self.cell(point);
+        let circle = self.older_in_cell.len() as u32;
         self.older_in_cell.push(std::mem::replace(&mut self.newest_in_cell[cell], circle));
     }
 }

@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Drawn, Keys, interval_within, within};
-use crate::lanes::{LANES, Lanes, Row, load, rows_in, sin_cos, splat, split, split_mut};
+use crate::lanes::{LANES, Lanes, Mask, Row, load, rows_in, sin_cos, splat, split, split_mut};
 use crate::random::{Rng, uniform};
 use crate::{Error, files};
 
@@ -17,7 +17,7 @@ const POINTS_IN_THE_SHORTEST_RIDGE: f64 = 8.0;
 /// How far to either side of the vehicle a scene shows, and with how many points at most.
 const SCENE_REACH: f64 = 400.0;
 const SCENE_POINTS: usize = 2048;
-/// More than any sonar spans. Only a state that has diverged asks for as many, and it may ask for any number.
+/// More than any sonar spans. This bounds the memory that a state which has diverged can ask for.
 const MAX_WINDOW_PIECES: f64 = 32_768.0;
 
 #[derive(Serialize, Deserialize)]
@@ -39,9 +39,10 @@ struct Ridge {
 
 pub enum Seabed {
     /// x and z, from west to east. It goes on level beyond both ends.
-    Profile(Vec<[f64; 2]>),
+    Profile { points: Vec<[f64; 2]>, steepest_slope: f64 },
     Random {
         config: RandomSeabed,
+        /// Metres between its points.
         spacing: f64,
     },
 }
@@ -58,7 +59,13 @@ impl Seabed {
         config.seabed_slope.check("seabed_slope", 0.0..=1.0)?;
         interval_within("seabed_wavelengths", config.seabed_wavelengths, 2.0..=10_000.0)?;
         Ok(match files::seabed::read(keys, hull_length)? {
-            Some(points) => Self::Profile(points.into_iter().map(|[x, depth]| [x, -depth]).collect()),
+            Some(points) => {
+                let slopes = points.array_windows().map(|[west, east]| (east[1] - west[1]).abs() / (east[0] - west[0]));
+                Self::Profile {
+                    steepest_slope: slopes.fold(0.0, f64::max),
+                    points: points.into_iter().map(|[x, depth]| [x, -depth]).collect(),
+                }
+            }
             None => Self::Random { spacing: config.seabed_wavelengths[0] / POINTS_IN_THE_SHORTEST_RIDGE, config },
         })
     }
@@ -70,13 +77,13 @@ impl Seabed {
 
     /// Where a survey begins.
     pub fn west_end(&self) -> f64 {
-        if let Self::Profile(points) = self { points[0][0] } else { 0.0 }
+        if let Self::Profile { points, .. } = self { points[0][0] } else { 0.0 }
     }
 
     /// The depth of the shallowest point that there can be.
     pub fn least_depth(&self) -> f64 {
         match self {
-            Self::Profile(points) => points.iter().map(|point| -point[1]).fold(f64::MAX, f64::min),
+            Self::Profile { points, .. } => points.iter().map(|point| -point[1]).fold(f64::MAX, f64::min),
             Self::Random { config, .. } => {
                 let slope = config.seabed_slope.interval()[1];
                 config.seabed_depth
@@ -89,7 +96,7 @@ impl Seabed {
     pub fn most_points(&self, length: f64) -> usize {
         3 + match self {
             Self::Random { spacing, .. } => (length / spacing) as usize,
-            Self::Profile(points) => {
+            Self::Profile { points, .. } => {
                 let from =
                     |first: usize| points[first..].partition_point(|point| point[0] <= points[first][0] + length);
                 (0..points.len()).map(from).max().unwrap_or(0)
@@ -114,7 +121,7 @@ impl Seabed {
     pub fn window<S: Simd>(&self, rows: &[Row], west: Lanes<S>, east: Lanes<S>) -> Vec<[Row; 2]> {
         let simd = west.simd;
         match self {
-            Self::Profile(points) => profile_window(points, west.to_array(), east.to_array()),
+            Self::Profile { points, .. } => profile_window(points, west.to_array(), east.to_array()),
             Self::Random { config, spacing } => {
                 let first = (west / *spacing).floor();
                 let pieces = ((east / *spacing).floor() - first).to_array().into_iter().fold(0.0, f64::max);
@@ -141,10 +148,38 @@ impl Seabed {
         }
     }
 
+    /// The lanes where a keel that moved in a straight line, between two points of x and z, met a peak on the way.
+    /// `clearance` is its height above the seabed at the end.
+    #[inline(always)]
+    pub fn strikes_a_peak<S: Simd>(
+        &self,
+        rows: &[Row],
+        from: [Lanes<S>; 2],
+        to: [Lanes<S>; 2],
+        clearance: Lanes<S>,
+    ) -> Mask<S> {
+        let steepest_slope = match self {
+            Self::Profile { steepest_slope, .. } => *steepest_slope,
+            Self::Random { config, .. } => config.seabed_slope.interval()[1] * (2.0 * RIDGES as f64).sqrt(),
+        };
+        let run = to[0] - from[0];
+        let rise = to[1] - from[1];
+        let is_low = clearance.simd_le(rise.abs() + run.abs() * steepest_slope);
+        let mut struck = Mask::splat(run.simd, false);
+        if is_low.any_true() {
+            for point in self.window(rows, from[0].min(to[0]), from[0].max(to[0])) {
+                let [x, z] = load(run.simd, &point);
+                let share = (x - from[0]) / run;
+                struck |= share.simd_ge(0.0) & share.simd_le(1.0) & z.simd_ge(from[1] + rise * share);
+            }
+        }
+        struck & is_low
+    }
+
     /// One lane's points from `west` to `east`, and one beyond each.
     fn stretch(&self, rows: &[Row], lane: usize, west: f64, east: f64) -> Vec<[f64; 2]> {
         match self {
-            Self::Profile(points) => {
+            Self::Profile { points, .. } => {
                 let (first, last) = span(points, west, east);
                 let stride = (last - first).div_ceil(SCENE_POINTS);
                 (first..last).step_by(stride).chain([last]).map(|index| padded(points, index)).collect()
@@ -162,15 +197,19 @@ impl Seabed {
 
     pub fn height(&self, rows: &[Row], lane: usize, x: f64) -> f64 {
         let points = self.stretch(rows, lane, x, x);
-        let ([x0, z0], [x1, z1]) = (points[0], points[1]);
+        let [x0, z0] = points[0];
+        let [x1, z1] = points[1];
         z0 + (z1 - z0) * (x - x0) / (x1 - x0)
     }
 
+    /// The points that a scene shows of one lane's seabed.
     pub fn around(&self, rows: &[Row], lane: usize, x: f64) -> Vec<[f64; 2]> {
-        let (west, east) = (x - SCENE_REACH, x + SCENE_REACH);
+        let west = x - SCENE_REACH;
+        let east = x + SCENE_REACH;
         let mut points = self.stretch(rows, lane, west, east);
         let last = points.len() - 1;
-        (points[0], points[last]) = ([west, self.height(rows, lane, west)], [east, self.height(rows, lane, east)]);
+        points[0] = [west, self.height(rows, lane, west)];
+        points[last] = [east, self.height(rows, lane, east)];
         points
     }
 }
@@ -183,7 +222,7 @@ impl RandomSeabed {
     }
 }
 
-/// Of one ridge, when all together have this root-mean-square slope.
+/// One ridge's amplitude, when all together have this root-mean-square slope.
 fn amplitude(slope: f64, wavelength: f64) -> f64 {
     slope * (2.0 / RIDGES as f64).sqrt() * wavelength / TAU
 }
@@ -212,7 +251,8 @@ fn profile_window(points: &[[f64; 2]], west: [f64; LANES], east: [f64; LANES]) -
             let [x, z] = padded(points, index);
             // The level ends stop just outside the window, where they cost no precision.
             let is_end = index == 0 || index > points.len();
-            (xs.0[lane], zs.0[lane]) = (if is_end { x.max(west[lane] - 1.0).min(east[lane] + 1.0) } else { x }, z);
+            xs.0[lane] = if is_end { x.max(west[lane] - 1.0).min(east[lane] + 1.0) } else { x };
+            zs.0[lane] = z;
         }
     }
     window
@@ -221,12 +261,15 @@ fn profile_window(points: &[[f64; 2]], west: [f64; LANES], east: [f64; LANES]) -
 /// The height of a window's seabed at `x`.
 #[inline(always)]
 pub fn height_in<S: Simd>(window: &[[Row; 2]], x: Lanes<S>) -> Lanes<S> {
-    let (mut from, mut to) = (load(x.simd, &window[0]), load(x.simd, &window[1]));
+    let mut from = load(x.simd, &window[0]);
+    let mut to = load(x.simd, &window[1]);
     for pair in window[1..].windows(2) {
-        let (west, east) = (load(x.simd, &pair[0]), load(x.simd, &pair[1]));
+        let west = load(x.simd, &pair[0]);
+        let east = load(x.simd, &pair[1]);
         let is_past = x.simd_ge(west[0]) & east[0].simd_gt(west[0]);
         for axis in 0..2 {
-            (from[axis], to[axis]) = (is_past.select(west[axis], from[axis]), is_past.select(east[axis], to[axis]));
+            from[axis] = is_past.select(west[axis], from[axis]);
+            to[axis] = is_past.select(east[axis], to[axis]);
         }
     }
     from[1] + (to[1] - from[1]) * (x - from[0]) / (to[0] - from[0])
@@ -236,16 +279,20 @@ pub fn height_in<S: Simd>(window: &[[Row; 2]], x: Lanes<S>) -> Lanes<S> {
 #[inline(always)]
 pub fn cast<S: Simd>(window: &[[Row; 2]], origin: [Lanes<S>; 2], [cos, sin]: [Lanes<S>; 2], range: f64) -> Lanes<S> {
     let mut nearest = splat(cos.simd, range);
-    let (mut last_along, mut last_above) = (nearest, nearest);
+    let mut last_along = nearest;
+    let mut last_above = nearest;
     for (index, point) in window.iter().enumerate() {
-        let (east, up) = (point[0].load(cos.simd) - origin[0], point[1].load(cos.simd) - origin[1]);
-        let (along, above) = (east * cos + up * sin, up * cos - east * sin);
+        let east = point[0].load(cos.simd) - origin[0];
+        let up = point[1].load(cos.simd) - origin[1];
+        let along = east * cos + up * sin;
+        let above = up * cos - east * sin;
         if index > 0 {
             let distance = along + (last_along - along) * above / (above - last_above);
             let hit = (above.simd_gt(0.0) ^ last_above.simd_gt(0.0)) & distance.simd_ge(0.0);
             nearest = hit.select(nearest.min(distance), nearest);
         }
-        (last_along, last_above) = (along, above);
+        last_along = along;
+        last_above = above;
     }
     nearest
 }

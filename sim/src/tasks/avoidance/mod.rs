@@ -17,7 +17,8 @@ use crate::random::Clock;
 use crate::scene::{Actuator, Beam, Rectangle, Scene, View};
 use crate::task::{Beginning, Details, Outcome, Task};
 use crate::world::placement::{self, Placement};
-use crate::world::scatter::{Neighbourhood, Scatter};
+use crate::world::spatial_index::{SearchArea, SpatialIndex};
+use crate::world::stride::passes_within;
 use crate::world::water::{Exposure, Water};
 use crate::{ActionSpace, Component, Error, InfoKey, Spec};
 
@@ -41,7 +42,7 @@ pub struct Avoidance {
     config: AvoidanceConfig,
     sonar: Sonar,
     /// x, y, radius.
-    obstacles: Scatter<3>,
+    obstacles: SpatialIndex<3>,
     /// None on a fixed map.
     placement: Option<Placement>,
     water: Water,
@@ -72,11 +73,11 @@ impl Avoidance {
                 let circles = map
                     .into_iter()
                     .filter_map(|obstacle| if let Obstacle::Circle(circle) = obstacle { Some(circle) } else { None });
-                (Scatter::fixed(circles.collect()), None)
+                (SpatialIndex::fixed(circles.collect()), None)
             }
             None => (
-                Scatter::drawn(count, radius, config.sonar_range),
-                Some(Placement::new(count, radius, config.obstacle_area, &[])?),
+                SpatialIndex::drawn(count, radius, config.sonar_range),
+                Some(Placement::new(count, radius, config.obstacle_area, &[start_clearing(&config)])?),
             ),
         };
         let corner = |side: f64| config.goal.map(|centre| centre + side * config.goal_half_width);
@@ -121,7 +122,7 @@ impl Avoidance {
         let are_few = self.obstacles.count() <= FEW_OBSTACLES;
         let near = match are_few {
             true => Vec::new(),
-            false => self.obstacles.near(rows, Neighbourhood { centre: [x, y], reach, ahead: [zero; 2], behind: zero }),
+            false => self.obstacles.near(rows, SearchArea { centre: [x, y], reach, ahead: [zero; 2], behind: zero }),
         };
         let mut touched = Mask::splat(simd, false);
         distances.fill(Row::splat(self.sonar.range));
@@ -147,6 +148,11 @@ impl Avoidance {
         let (east, north) = (self.config.goal[0] - x, self.config.goal[1] - y);
         (east * east + north * north).sqrt()
     }
+}
+
+/// No random obstacle covers the start.
+fn start_clearing(config: &AvoidanceConfig) -> [f64; 3] {
+    [config.start[0], config.start[1], 0.0]
 }
 
 #[inline(always)]
@@ -207,7 +213,7 @@ impl Task for Avoidance {
             row.0[lane] = value;
         }
         if let Some(placement) = &self.placement {
-            let centres = placement.draw(rng, &[]).ok_or(placement::JAMMED)?;
+            let centres = placement.draw(rng, &[start_clearing(&self.config)]).ok_or(placement::JAMMED)?;
             let mut circles: Vec<_> = centres.into_iter().map(|[x, y]| [x, y, placement.radius]).collect();
             self.obstacles.place(obstacles, lane, &mut circles);
         }
@@ -254,7 +260,15 @@ impl Task for Avoidance {
 
         let collided = self.sweep(simd, block, &Arrival { position: [x, y], direction: (sin, cos), stride });
         let left = !collided & !contains(self.arena, x, y);
-        let arrived = !collided & !left & contains(self.goal, x, y);
+        let mut is_at_goal = contains(self.goal, x, y);
+        // The paper tests only where a step ends, but a long stride must not jump the goal.
+        let is_long = length.simd_gt(config.goal_half_width / 2.0);
+        if is_long.any_true() {
+            let zero = splat(simd, 0.0);
+            let to_goal = [config.goal[0] - x, config.goal[1] - y, zero];
+            is_at_goal |= is_long & passes_within(to_goal, [stride[0], stride[1], zero], zero + config.goal_half_width);
+        }
+        let arrived = !collided & !left & is_at_goal;
         let (state, distances, ..) = self.split_mut(block);
         let mut nearest = splat(simd, self.sonar.range);
         for row in distances {

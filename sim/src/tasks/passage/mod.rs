@@ -14,14 +14,15 @@ use self::route::Route;
 use crate::config::Keys;
 use crate::files::obstacles::Arena;
 use crate::lanes::{
-    LANES, Mask, Row, Vector, clear_lane, dot, load, minus, rows_in, set_lane, splat, split, split_mut, store,
+    Mask, Row, Vector, clear_lane, dot, load, minus, rows_in, set_lane, splat, split, split_mut, store,
 };
 use crate::random::Clock;
 use crate::scene::{Beam, Rectangle, Scene};
 use crate::task::{Beginning, Details, Outcome, Task};
 use crate::vehicle::spatial_flight::{self, Pose, SpatialFlight};
 use crate::world::cones::{Cones, fan};
-use crate::world::obstacles::{Obstacles, Sweep, passes_within};
+use crate::world::obstacles::{Hull, Obstacles};
+use crate::world::stride::Stride;
 use crate::{Error, InfoKey, Spec};
 
 /// A block is the flight's rows, these, each beam's distance, x, y and z of each waypoint, and the obstacles' rows.
@@ -48,7 +49,6 @@ pub struct Passage {
     route: Route,
     obstacles: Obstacles,
     cones: Cones,
-    rear_reach: f64,
 }
 
 impl Passage {
@@ -95,7 +95,8 @@ impl Passage {
             let key = if depths.is_none() { "goal" } else { "waypoints" };
             waypoints.iter().try_for_each(|&waypoint| obstacles.check_clear(key, waypoint, room))?;
         }
-        Ok(Self { config, kind, flight, route, obstacles, rear_reach: cones.rear_reach(), cones })
+        route.check_fits(start, |point| obstacles.is_clear(point, config.goal_radius + config.safe_distance))?;
+        Ok(Self { config, kind, flight, route, obstacles, cones })
     }
 
     #[inline(always)]
@@ -139,20 +140,16 @@ impl Passage {
 
     /// Measures every beam. Returns the lanes that touched an obstacle during the `stride` that ended at the pose.
     #[inline(always)]
-    fn sweep<S: Simd>(&self, block: &mut [Row], clock: &Clock, pose: &Pose<S>, stride: Vector<S>) -> Mask<S> {
+    fn sense<S: Simd>(&self, block: &mut [Row], clock: &Clock, pose: &Pose<S>, stride: &Stride<S>) -> Mask<S> {
         let (_, distances, _, obstacles) = self.split_mut(block);
-        let seconds = clock.steps.load(stride[0].simd) * self.config.step_seconds;
-        let hull_radius = self.flight.vehicle().body.length / 2.0;
-        self.obstacles.sweep(
-            obstacles,
-            &Sweep { pose, stride, hull_radius, seconds, rear_reach: self.rear_reach },
-            &self.cones,
-            distances,
-        )
+        let time = clock.steps.load(stride.reach.simd) * self.config.step_seconds;
+        let hull = Hull { pose, stride, radius: self.flight.vehicle().body.length / 2.0, time };
+        self.obstacles.sense(obstacles, &hull, &self.cones, distances)
     }
 
     #[inline(always)]
-    fn is_in_bounds<S: Simd>(&self, [x, y, z]: Vector<S>) -> Mask<S> {
+    fn is_in_bounds<S: Simd>(&self, position: Vector<S>, offset: Vector<S>) -> Mask<S> {
+        let [x, y, z] = [position[0] + offset[0], position[1] + offset[1], position[2] + offset[2]];
         let [low, high] = self.config.arena;
         let on_map = x.simd_ge(low) & x.simd_le(high) & y.simd_ge(low) & y.simd_le(high);
         match &self.kind {
@@ -166,14 +163,6 @@ impl Passage {
 fn clearings(config: &PassageConfig, start: [f64; 3], waypoints: &[[f64; 3]]) -> Vec<[f64; 3]> {
     let waypoints = waypoints.iter().map(|&[x, y, _]| [x, y, config.goal_radius + config.safe_distance]);
     waypoints.chain([[start[0], start[1], config.start_clearance]]).collect()
-}
-
-/// Points each of some lanes at the first waypoint that it has not reached, or at its last.
-fn aim(state: &mut State, waypoints: &[Row], lanes: impl Iterator<Item = usize>) {
-    for lane in lanes {
-        let next = (state.reached.0[lane] as usize).min(waypoints.len() / 3 - 1);
-        set_lane(&mut state.goal, lane, waypoints[3 * next..].iter().map(|row| row.0[lane]));
-    }
 }
 
 impl Task for Passage {
@@ -235,17 +224,16 @@ impl Task for Passage {
         clear_lane(&mut block[self.flight.rows()..][..rows_in::<State>()], lane);
         let (state, _, waypoint_rows, obstacles) = self.split_mut(block);
         let is_clear = |point| self.obstacles.is_clear(point, config.goal_radius + config.safe_distance);
-        let waypoints =
-            self.route.draw(rng, position, is_clear).ok_or("found no room for a waypoint (set \"waypoints\")")?;
+        let waypoints = self.route.draw(rng, position, is_clear)?;
         set_lane(waypoint_rows, lane, waypoints.as_flattened().iter().copied());
-        aim(state, waypoint_rows, lane..lane + 1);
+        set_lane(&mut state.goal, lane, waypoints[0]);
         self.obstacles.reset(obstacles, lane, rng, &clearings(config, position, &waypoints))
     }
 
     #[inline(always)]
     fn refresh<S: Simd>(&self, simd: S, block: &mut [Row], clock: &Clock) {
         self.flight.refresh(simd, block);
-        self.sweep(block, clock, &Pose::of(simd, block), [splat(simd, 0.0); 3]);
+        self.sense(block, clock, &Pose::of(simd, block), &Stride::none(simd));
     }
 
     #[inline(always)]
@@ -258,23 +246,39 @@ impl Task for Passage {
         terms: &mut [Row],
     ) -> Outcome<S> {
         let (config, zero, commands) = (&self.config, splat(simd, 0.0), self.commands(simd, actions));
-        let (from, energy_before) =
-            (Pose::of(simd, block).position, split::<spatial_flight::State>(block).0.energy.load(simd));
+        let from = Pose::of(simd, block);
+        let energy_before = split::<spatial_flight::State>(block).0.energy.load(simd);
         let diverged = self.flight.fly(block, clock, commands);
-        let (pose, energy) = (Pose::of(simd, block), split::<spatial_flight::State>(block).0.energy.load(simd));
-        let stride = minus(pose.position, from);
-        let collided = self.sweep(block, clock, &pose, stride);
+        let pose = Pose::of(simd, block);
+        let energy = split::<spatial_flight::State>(block).0.energy.load(simd);
+
+        let (state, _, waypoints, _) = self.split(block);
+        let goal = load(simd, &state.goal);
+        let mut stride = Stride::between(&from, &pose, config.step_seconds);
+        let passed = route::count_passed(
+            waypoints,
+            state.reached.load(simd),
+            goal,
+            config.goal_radius,
+            pose.position,
+            &mut stride,
+        );
+        let collided = self.sense(block, clock, &pose, &stride);
+        let stayed = self.is_in_bounds(pose.position, stride.at(stride.last_share))
+            & self.is_in_bounds(pose.position, stride.apex());
+        let left = !collided & !stayed;
+        let passed = (collided | left).select(zero, passed);
 
         let (state, distances, waypoints, _) = self.split_mut(block);
-        let (before, after) = (minus(load(simd, &state.goal), from), minus(load(simd, &state.goal), pose.position));
-        let left = !collided & !self.is_in_bounds(pose.position);
-        let is_there = !collided & !left & passes_within(after, stride, splat(simd, config.goal_radius));
-        let reached = state.reached.load(simd) + is_there.select(zero + 1.0, zero);
+        let before = minus(goal, from.position);
+        let after = minus(goal, pose.position);
+        let is_there = passed.simd_gt(0.0);
+        let reached = state.reached.load(simd) + passed;
         let arrived = is_there & reached.simd_ge(self.route.count() as f64);
         state.reached.store(reached);
-        state.path.store(state.path.load(simd) + dot(stride, stride).sqrt());
+        state.path.store(state.path.load(simd) + dot(stride.chord, stride.chord).sqrt());
         if is_there.any_true() {
-            aim(state, waypoints, 0..LANES);
+            state.goal = route::next_waypoints(waypoints, state.reached);
         }
 
         let mut nearest = splat(simd, self.cones.range);
@@ -295,7 +299,7 @@ impl Task for Passage {
             commands[1].abs() * -config.rudder_penalty,
             (energy_before - energy) * config.energy_penalty,
             (1.0 - nearest * config.safe_distance.recip()).max(0.0) * -config.proximity_penalty,
-            (is_there & !arrived).select(zero + waypoint_reward, zero),
+            arrived.select(passed - 1.0, passed) * waypoint_reward,
             ending,
         ];
         store(terms, parts);
