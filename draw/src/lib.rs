@@ -11,4 +11,4 @@ mod svg;
 
 pub use chart::{Chart, Series, Style};
 pub use raster::{DrawError, Frame, png, rgb};
-pub use scene::{paths_svg, scene_svg};
+pub use scene::{TrailPoint, paths_svg, scene_svg};

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use auv_draw::{Chart, Frame, Series, Style, paths_svg, png, rgb, scene_svg};
+use auv_draw::{Chart, Frame, Series, Style, TrailPoint, paths_svg, png, rgb, scene_svg};
 use auv_proto::v1::{
     Actuator, AltitudeTarget, Beam, Circle, DepthTarget, Pose, Rectangle, Scene, Sphere, Vector, View,
 };
@@ -28,7 +28,7 @@ fn centre(frame: &Frame, colour: [u8; 3]) -> Option<(usize, usize)> {
     Some((x.checked_div(found.len())?, y / found.len()))
 }
 
-fn dive(steps: usize, rate: f64) -> (Scene, Vec<Pose>) {
+fn dive(steps: usize, rate: f64) -> (Scene, Vec<TrailPoint>) {
     let pose = |step| {
         let x = 0.15 * step as f64;
         let (decay, turn) = ((-rate * x).exp(), rate * x);
@@ -43,10 +43,10 @@ fn dive(steps: usize, rate: f64) -> (Scene, Vec<Pose>) {
         target: Some(DepthTarget { depth: 5.0, band: 0.1 }),
         ..Scene::default()
     };
-    (scene, (0..steps).map(pose).collect())
+    (scene, (0..steps).map(|step| TrailPoint { pose: pose(step), target_depth: Some(5.0) }).collect())
 }
 
-fn crossing() -> (Scene, Vec<Pose>) {
+fn crossing() -> (Scene, Vec<TrailPoint>) {
     let pose = |step| Pose { x: f64::from(step), y: 0.5 * f64::from(step), heading: 0.4636, ..Pose::default() };
     let beam = |index| {
         let echo = index == 2;
@@ -67,7 +67,7 @@ fn crossing() -> (Scene, Vec<Pose>) {
         beams: (-3..=3).map(beam).collect(),
         ..Scene::default()
     };
-    (scene, (0..40).map(pose).collect())
+    (scene, (0..40).map(|step| pose(step).into()).collect())
 }
 
 fn chart(points: Vec<(f64, f64)>, style: Style) -> Chart {
@@ -104,6 +104,33 @@ fn paths_are_drawn_with_a_legend() {
     let (scene, trail) = crossing();
     let frame = paint("paths-top", &paths_svg("Crossing", &scene, &[(String::new(), trail)]));
     assert!(centre(&frame, FIRST_SERIES).unwrap().1 > centre(&frame, OBSTACLE).unwrap().1);
+}
+
+#[test]
+fn each_set_point_is_drawn_where_it_held() {
+    // The vehicle holds 5 m and then 9 m perfectly, and the picture is of the last moment.
+    let point = |step: u32| {
+        let depth = if step < 100 { 5.0 } else { 9.0 };
+        TrailPoint { pose: Pose { x: 0.1 * f64::from(step), z: -depth, ..Pose::default() }, target_depth: Some(depth) }
+    };
+    let trail: Vec<_> = (0..200).map(point).collect();
+    let target = Some(DepthTarget { depth: 9.0, band: 0.5 });
+    let scene = Scene { pose: Some(point(200).pose), target, ..dive(0, 0.2).0 };
+    let pictures =
+        [("steps-frame", scene_svg(&scene, &trail)), ("steps-paths", paths_svg("", &scene, &[(String::new(), trail)]))];
+    for (name, svg) in pictures {
+        let frame = paint(name, &svg);
+        let band_middle = |x: usize| {
+            let is_green = |y: &usize| {
+                let pixel = &frame.pixels[3 * (y * frame.width + x)..][..3];
+                (160..170).contains(&pixel[0]) && pixel[1] > pixel[2]
+            };
+            let rows: Vec<usize> = (0..frame.height).filter(is_green).collect();
+            assert!(rows.len() > 10 && rows[rows.len() - 1] - rows[0] < 40, "{name} at {x}: {rows:?}");
+            rows[rows.len() / 2]
+        };
+        assert!(band_middle(150) + 60 < band_middle(700), "{name}");
+    }
 }
 
 #[test]

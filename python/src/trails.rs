@@ -6,15 +6,16 @@
 
 use std::collections::HashMap;
 
-use auv_client::v1::{Pose, Scene};
+use auv_client::v1::Scene;
 use auv_client::{Error, Pool};
+use auv_draw::TrailPoint;
 
 /// Bounds the memory of an episode that never ends, and the time of a replay.
 const MOST_STEPS: usize = 100_000;
 
 #[derive(Default)]
 pub struct Trails {
-    followed: HashMap<u32, Vec<Pose>>,
+    followed: HashMap<u32, Vec<TrailPoint>>,
     unwatched: Option<Recording>,
 }
 
@@ -53,24 +54,24 @@ impl Trails {
         env: u32,
         scene: &Scene,
         make_twin: impl FnOnce() -> Result<Pool, Error>,
-    ) -> Result<&[Pose], Error> {
+    ) -> Result<&[TrailPoint], Error> {
         if let Some(recording) = self.unwatched.take().filter(|recording| !recording.actions.is_empty()) {
             self.followed.insert(env, recording.replay(make_twin()?)?);
         }
-        Ok(self.followed.entry(env).or_insert_with(|| Vec::from_iter(scene.pose)))
+        Ok(self.followed.entry(env).or_insert_with(|| vec![TrailPoint::of(scene)]))
     }
 }
 
 impl Recording {
-    fn replay(self, mut twin: Pool) -> Result<Vec<Pose>, Error> {
+    fn replay(self, mut twin: Pool) -> Result<Vec<TrailPoint>, Error> {
         twin.restore(self.snapshot)?;
-        let mut trail = Vec::from_iter(twin.render_state(0)?.pose);
+        let mut trail = vec![TrailPoint::of(&twin.render_state(0)?)];
         for actions in self.actions.chunks(twin.spec().action_size()) {
             twin.step(actions)?;
             let scene = twin.render_state(0)?;
             extend(&mut trail, &scene);
             if trail.is_empty() {
-                trail.extend(scene.pose);
+                trail.push(TrailPoint::of(&scene));
             }
         }
         Ok(trail)
@@ -78,12 +79,12 @@ impl Recording {
 }
 
 /// Empties the trail if an autoreset has begun a new episode.
-fn extend(trail: &mut Vec<Pose>, scene: &Scene) {
+fn extend(trail: &mut Vec<TrailPoint>, scene: &Scene) {
     if scene.step == 0 {
         return trail.clear();
     }
     if trail.len() >= MOST_STEPS {
         trail.drain(..MOST_STEPS / 2);
     }
-    trail.extend(scene.pose);
+    trail.push(TrailPoint::of(scene));
 }

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use auv_proto::v1::{Pose, Scene};
+use auv_draw::TrailPoint;
+use auv_proto::v1::Scene;
 use auv_sim::{Error, Pool};
 
 use crate::convert;
@@ -10,7 +11,7 @@ use crate::convert;
 /// How long after the last look a trail is still recorded.
 const ATTENTION: Duration = Duration::from_secs(3);
 const MAX_TRAILS: usize = 8;
-const MAX_POSES: usize = 8192;
+const MAX_POINTS: usize = 8192;
 
 /// Empty while nobody watches.
 #[derive(Default)]
@@ -20,20 +21,20 @@ struct Trail {
     env: usize,
     looked_at: Instant,
     step: u64,
-    poses: Vec<Pose>,
+    points: Vec<TrailPoint>,
 }
 
 impl Trails {
     /// An environment as it is now, with as much of its episode's path as was recorded.
-    pub fn look(&mut self, pool: &Pool, env: usize) -> Result<(Scene, Vec<Pose>), Error> {
+    pub fn look(&mut self, pool: &Pool, env: usize) -> Result<(Scene, Vec<TrailPoint>), Error> {
         let scene = convert::scene(pool.scene(env)?);
-        let poses = match self.0.iter().position(|trail| trail.env == env).map(|known| self.0.remove(known)) {
-            Some(trail) if trail.step == scene.step => trail.poses,
-            _ => Vec::from_iter(scene.pose),
+        let points = match self.0.iter().position(|trail| trail.env == env).map(|known| self.0.remove(known)) {
+            Some(trail) if trail.step == scene.step => trail.points,
+            _ => vec![TrailPoint::of(&scene)],
         };
         self.0.truncate(MAX_TRAILS - 1);
-        self.0.insert(0, Trail { env, looked_at: Instant::now(), step: scene.step, poses: poses.clone() });
-        Ok((scene, poses))
+        self.0.insert(0, Trail { env, looked_at: Instant::now(), step: scene.step, points: points.clone() });
+        Ok((scene, points))
     }
 
     #[inline]
@@ -47,16 +48,16 @@ impl Trails {
 impl Trail {
     fn extend(&mut self, pool: &Pool) -> Result<(), Error> {
         let scene = convert::scene(pool.scene(self.env)?);
-        if scene.step == self.step && scene.pose.as_ref() == self.poses.last() {
+        if scene.step == self.step && self.points.last() == Some(&TrailPoint::of(&scene)) {
             return Ok(());
         }
         if scene.step != self.step + 1 {
-            self.poses.clear();
-        } else if self.poses.len() == MAX_POSES {
-            self.poses.drain(..MAX_POSES / 2);
+            self.points.clear();
+        } else if self.points.len() == MAX_POINTS {
+            self.points.drain(..MAX_POINTS / 2);
         }
         self.step = scene.step;
-        self.poses.extend(scene.pose);
+        self.points.push(TrailPoint::of(&scene));
         Ok(())
     }
 }

@@ -5,8 +5,7 @@ use auv_control::compare::{Comparison, open_together, report};
 use auv_control::files::write_output;
 use auv_control::load::{Choices, USUAL_EPISODES};
 
-use super::eval::TestEpisodes;
-use super::{ServerChoice, command_line, print};
+use super::common::{ServerChoice, TestEpisodes, command_line, print};
 
 #[derive(clap::Args)]
 #[command(mut_arg("episodes", |arg| arg.help(format!("How many episodes [default: {USUAL_EPISODES}]"))))]

@@ -5,11 +5,9 @@ use anyhow::Result;
 use auv_control::evaluate::{Detail, Metrics, means, trace_columns};
 use auv_control::files::fill_output;
 use auv_control::load::{Choices, ControllerUnderTest};
-use auv_control::seeds::{Purpose, env_seeds};
 use auv_control::table::{number, render};
 
-use super::{ServerChoice, print};
-use crate::config::MAX_EPISODES;
+use super::common::{ServerChoice, TestEpisodes, print};
 
 #[derive(clap::Args)]
 pub struct Eval {
@@ -28,22 +26,6 @@ pub struct Eval {
     /// Also write each step of each episode to this file
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
-}
-
-#[derive(clap::Args)]
-pub struct TestEpisodes {
-    /// How many episodes [default: 1000, or a run's test_episodes in its own environment]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_EPISODES as u64))]
-    episodes: Option<u64>,
-    /// Chooses the episodes. None of them is ever a training or validation episode
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
-}
-
-impl TestEpisodes {
-    pub fn seeds(&self, default_count: usize) -> Vec<u64> {
-        env_seeds(self.seed, Purpose::Test, self.episodes.map_or(default_count, |count| count as usize))
-    }
 }
 
 impl Eval {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use auv_control::files::write_output;
 use auv_control::run_folder::StoredPolicy;
 
-use super::print;
+use super::common::print;
 use crate::run::Run;
 
 #[derive(clap::Args)]

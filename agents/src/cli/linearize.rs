@@ -4,7 +4,7 @@ use auv_control::environment::Environment;
 use auv_control::load::Choices;
 use auv_control::settings::Setting;
 
-use super::{ServerChoice, print};
+use super::common::{ServerChoice, print};
 
 #[derive(clap::Args)]
 pub struct Linearize {

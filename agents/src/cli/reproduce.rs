@@ -7,7 +7,8 @@ use auv_control::evaluate::Stopped;
 use auv_control::report::claims_text;
 use auv_control::settings::Setting;
 
-use super::{ServerChoice, command_line, print, stop_on_signals};
+use super::common::{ServerChoice, command_line, print};
+use super::signals::stop_on_signals;
 use crate::config::MAX_EPISODES;
 use crate::reproduce::{Paper, REPORT, Reproduction};
 use crate::train::Training;

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use auv_control::settings::Setting;
 use auv_control::table::{number, render};
 
-use super::{ServerChoice, print, stop_on_signals};
+use super::common::{ServerChoice, print};
+use super::signals::stop_on_signals;
 use crate::config::{RECIPES, Recipe};
 use crate::learn::{Backend, LearnError};
 use crate::run::{Run, Summary};

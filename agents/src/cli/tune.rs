@@ -11,7 +11,7 @@ use auv_control::settings::Setting;
 use auv_control::table::{number, render};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{ServerChoice, print};
+use super::common::{ServerChoice, print};
 
 #[derive(clap::Args)]
 pub struct Tune {

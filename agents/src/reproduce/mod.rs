@@ -155,7 +155,7 @@ fn seed_label(index: usize) -> String {
 fn seeds_svg<'a>(title: &str, episodes: impl IntoIterator<Item = &'a Episode>) -> String {
     let flights: Vec<_> = episodes.into_iter().map(|episode| &episode.flight).collect();
     let paths: Vec<_> =
-        flights.iter().enumerate().map(|(index, flight)| (seed_label(index), flight.poses.clone())).collect();
+        flights.iter().enumerate().map(|(index, flight)| (seed_label(index), flight.trail.clone())).collect();
     auv_draw::paths_svg(title, &flights[0].scene, &paths)
 }
 

@@ -23,7 +23,7 @@ pub fn learning_curve(run: &Run) -> Result<String> {
 
 pub fn trajectory(run: &Run, flight: Flight) -> String {
     let title = format!("The best policy on a test episode of {}", run.config.env_id);
-    auv_draw::paths_svg(&title, &flight.scene, &[(String::new(), flight.poses)])
+    auv_draw::paths_svg(&title, &flight.scene, &[(String::new(), flight.trail)])
 }
 
 /// Replaces each y by the mean of it and those before it, `window` at most.

@@ -106,7 +106,7 @@ pub fn report(
     let flown = subjects.iter_mut().map(fly).collect::<Result<Vec<_>>>()?;
     let picture = |episode: usize| {
         let paths =
-            subjects.iter().zip(&flown).map(|(subject, all)| (subject.name.clone(), all[episode].flight.poses.clone()));
+            subjects.iter().zip(&flown).map(|(subject, all)| (subject.name.clone(), all[episode].flight.trail.clone()));
         paths_svg(&format!("Test episode {}", episode + 1), &flown[0][episode].flight.scene, &paths.collect::<Vec<_>>())
     };
     page.figure((0..drawn.len()).map(picture), "True paths. A dot marks where each ended.");

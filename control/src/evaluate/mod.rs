@@ -10,8 +10,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
-use auv_client::v1::{AutoresetMode, EnvironmentSpec, Pose, ResetRequest, Scene};
+use auv_client::v1::{AutoresetMode, EnvironmentSpec, ResetRequest, Scene};
 use auv_client::{Client, Pool};
+use auv_draw::TrailPoint;
 
 use crate::environment::Environment;
 use crate::policy::Policy;
@@ -68,7 +69,7 @@ pub struct Episode {
 #[derive(Clone, Debug, Default)]
 pub struct Flight {
     pub scene: Scene,
-    pub poses: Vec<Pose>,
+    pub trail: Vec<TrailPoint>,
 }
 
 pub struct Evaluator {
@@ -202,7 +203,7 @@ impl Evaluator {
 impl Flight {
     fn extend(&mut self, pool: &mut Pool, env: usize) -> Result<()> {
         self.scene = pool.render_state(env as u32)?;
-        self.poses.extend(self.scene.pose);
+        self.trail.push(TrailPoint::of(&self.scene));
         Ok(())
     }
 }

@@ -3,12 +3,14 @@
 mod section;
 mod side;
 mod top;
+mod trail;
 
 use auv_proto::v1::{Beam, Pose, Scene, View};
 
 use crate::chart::{Style, colours_and_legend, draw_series};
 use crate::plot::Plot;
 use crate::svg::{Path, Point, Svg};
+pub use trail::TrailPoint;
 
 const TRAIL: &str = r##"stroke="#d55e00" stroke-width="1.6""##;
 const HULL: &str = r##"fill="#ffd21f" stroke="#24313d""##;
@@ -17,8 +19,8 @@ const GOAL: &str = r##"fill="#009e73" fill-opacity="0.3" stroke="#007a59""##;
 const WATER: &str = "#dcedf7";
 
 /// One frame of a video: 800 by 400 pixels from the side, 600 by 588 from the top, and 600 by 832 from the top with a
-/// section below, for a spatial task. `trail` holds the episode's earlier poses, oldest first.
-pub fn scene_svg(scene: &Scene, trail: &[Pose]) -> String {
+/// section below, for a spatial task. `trail` holds the episode's earlier moments, oldest first.
+pub fn scene_svg(scene: &Scene, trail: &[TrailPoint]) -> String {
     let time = format!("t = {:.1} s", scene.time);
     match scene.view() {
         View::Side => side::frame(scene, trail).finish(&time, &side::readings(scene), side::AXES, &[]),
@@ -36,15 +38,17 @@ pub fn scene_svg(scene: &Scene, trail: &[Pose]) -> String {
 }
 
 /// Whole episodes over the scene's map or target. Paths take their colours as a chart's [`crate::Series`] do.
-pub fn paths_svg(title: &str, scene: &Scene, paths: &[(String, Vec<Pose>)]) -> String {
+pub fn paths_svg(title: &str, scene: &Scene, paths: &[(String, Vec<TrailPoint>)]) -> String {
     let (colours, legend) = colours_and_legend(paths.iter().map(|(label, _)| (label.as_str(), Style::Line)));
     let project = match scene.view() {
         View::Side => side::project,
         View::Top => top::project,
     };
-    let lines: Vec<Vec<Point>> = paths.iter().map(|(_, poses)| poses.iter().map(project).collect()).collect();
+    let trails: Vec<_> = paths.iter().map(|(_, trail)| trail.as_slice()).collect();
+    let lines: Vec<Vec<Point>> =
+        trails.iter().map(|trail| trail.iter().map(|point| project(&point.pose)).collect()).collect();
     let (mut plot, axes) = match scene.view() {
-        View::Side => (side::overview(scene, &lines, &legend), side::AXES),
+        View::Side => (side::overview(scene, &trails, &legend), side::AXES),
         View::Top => (top::map(scene, &legend), top::AXES),
     };
     for (line, colour) in lines.iter().zip(colours) {
@@ -55,9 +59,9 @@ pub fn paths_svg(title: &str, scene: &Scene, paths: &[(String, Vec<Pose>)]) -> S
 }
 
 /// Draws at most 2,048 of the poses. The stride is a power of two, so that the same ones are kept from frame to frame.
-fn draw_trail(plot: &mut Plot, trail: &[Pose], now: &Pose, project: fn(&Pose) -> Point) {
+fn draw_trail(plot: &mut Plot, trail: &[TrailPoint], now: &Pose, project: fn(&Pose) -> Point) {
     let stride = trail.len().div_ceil(2048).next_power_of_two();
-    plot.line(trail.iter().step_by(stride).chain([now]).map(project), TRAIL);
+    plot.line(trail.iter().step_by(stride).map(|point| &point.pose).chain([now]).map(project), TRAIL);
 }
 
 /// `tip` gives the point at which a beam ends.

@@ -2,6 +2,7 @@
 
 use auv_proto::v1::{Pose, Scene, Vector};
 
+use super::trail::TrailPoint;
 use super::{WATER, draw_beams, draw_trail, draw_vehicle};
 use crate::axis::Range;
 use crate::plot::{Key, Plot};
@@ -20,16 +21,21 @@ pub fn project(pose: &Pose) -> Point {
 }
 
 /// Both axes have one scale, so the pitch is true.
-pub fn frame(scene: &Scene, trail: &[Pose]) -> Plot {
+pub fn frame(scene: &Scene, trail: &[TrailPoint]) -> Plot {
     let pose = scene.pose.unwrap_or_default();
     let (distances, depths) =
         if scene.seabed.is_empty() { open_water_camera(scene, trail) } else { survey_camera(scene) };
     let mut plot = sea(AREA, scene, distances, depths, &[]);
+    draw_set_points(
+        &mut plot,
+        scene,
+        &[set_point_steps(trail.iter().copied().chain([TrailPoint::of(scene)]), distances)],
+    );
     draw_beams(&mut plot, project(&pose), &scene.beams, |beam| {
         let (sin, cos) = (pose.pitch + beam.angle).sin_cos();
         (pose.x + beam.distance * cos, -pose.z - beam.distance * sin)
     });
-    let first_in_view = trail.iter().position(|pose| pose.x >= distances.from).unwrap_or(trail.len());
+    let first_in_view = trail.iter().position(|point| point.pose.x >= distances.from).unwrap_or(trail.len());
     draw_trail(&mut plot, &trail[first_in_view.saturating_sub(1)..], &pose, project);
     draw_hull(&mut plot, scene, project(&pose));
     plot
@@ -37,13 +43,19 @@ pub fn frame(scene: &Scene, trail: &[Pose]) -> Plot {
 
 /// Waits for the vehicle to cross most of the picture and then follows it. It zooms out only when the vehicle goes
 /// deeper or higher than it has been.
-fn open_water_camera(scene: &Scene, trail: &[Pose]) -> (Range, Range) {
+fn open_water_camera(scene: &Scene, trail: &[TrailPoint]) -> (Range, Range) {
     let pose = scene.pose.unwrap_or_default();
-    let room = scene.target.map_or(0.0, |target| 1.4 * (target.depth + target.band)).max(3.0 * scene.vehicle_length);
-    let depths = Range::around(trail.iter().chain([&pose]).map(|pose| -pose.z).chain([-0.05 * room, room]));
+    let deepest_target = |now: f64| trail.iter().filter_map(|point| point.target_depth).fold(now, f64::max);
+    let room = scene
+        .target
+        .map_or(0.0, |target| 1.4 * (deepest_target(target.depth) + target.band))
+        .max(3.0 * scene.vehicle_length);
+    let depths = Range::around(
+        trail.iter().map(|point| &point.pose).chain([&pose]).map(|pose| -pose.z).chain([-0.05 * room, room]),
+    );
     let depths = depths.scaled(1.2);
     let width = depths.span() * AREA.0 / AREA.1;
-    let start = trail.first().unwrap_or(&pose).x;
+    let start = trail.first().map_or(pose.x, |point| point.pose.x);
     let left = (start - 0.1 * width).max(pose.x - 0.75 * width).min(pose.x - 0.1 * width);
     (Range { from: left, to: left + width }, depths)
 }
@@ -77,15 +89,50 @@ pub fn readings(scene: &Scene) -> String {
     format!("{target}depth {:.2} m,  pitch {:+.1}°", project(&pose).1, pose.pitch.to_degrees())
 }
 
-/// Stretched to hold all of the lines.
-pub fn overview(scene: &Scene, lines: &[Vec<Point>], legend: &[Key]) -> Plot {
-    let target = scene.target.iter().flat_map(|target| [target.depth - target.band, target.depth + target.band]);
-    let distances = Range::around(lines.iter().flatten().map(|point| point.0));
+/// Stretched to hold all of the trails, and their set points.
+pub fn overview(scene: &Scene, trails: &[&[TrailPoint]], legend: &[Key]) -> Plot {
+    let points = || trails.iter().copied().flatten();
+    let band = scene.target.map_or(0.0, |target| target.band);
+    let targets = points().filter_map(|point| point.target_depth).flat_map(|depth| [depth - band, depth + band]);
+    let distances = Range::around(points().map(|point| point.pose.x));
     let seabed = within(&scene.seabed, distances).iter().map(|point| -point.z);
     let surface = scene.seabed.is_empty().then_some(0.0);
-    let depths = Range::around(lines.iter().flatten().map(|point| point.1).chain(target).chain(seabed).chain(surface));
+    let depths =
+        Range::around(points().map(|point| project(&point.pose).1).chain(targets).chain(seabed).chain(surface));
+    let distances = distances.scaled(1.02);
     // The waves of one moment say nothing about whole episodes.
-    sea(AREA, &Scene { surface: Vec::new(), ..scene.clone() }, distances.scaled(1.02), depths.scaled(1.16), legend)
+    let mut plot = sea(AREA, &Scene { surface: Vec::new(), ..scene.clone() }, distances, depths.scaled(1.16), legend);
+    let mut set_points: Vec<_> = trails.iter().map(|trail| set_point_steps(trail.iter().copied(), distances)).collect();
+    set_points.dedup();
+    draw_set_points(&mut plot, scene, &set_points);
+    plot
+}
+
+/// The set point along a trail, from one edge of the picture to the other. Each two corners are one level stretch.
+fn set_point_steps(trail: impl Iterator<Item = TrailPoint>, distances: Range) -> Vec<Point> {
+    let mut corners: Vec<Point> = Vec::new();
+    let mut last_x = distances.from;
+    for point in trail {
+        match (corners.last().copied(), point.target_depth) {
+            (None, Some(depth)) => corners.push((distances.from, depth)),
+            (Some((_, before)), Some(depth)) if depth != before => corners.extend([(last_x, before), (last_x, depth)]),
+            _ => {}
+        }
+        last_x = point.pose.x.max(distances.from);
+    }
+    corners.extend(corners.last().map(|&(_, depth)| (distances.to, depth)));
+    corners
+}
+
+/// Vehicles meet a new set point at the same time but not the same place, so each has a line. The first has the band.
+fn draw_set_points(plot: &mut Plot, scene: &Scene, lines: &[Vec<Point>]) {
+    let Some((target, first)) = scene.target.zip(lines.first()) else { return };
+    for &[(from, depth), (to, _)] in first.as_chunks().0 {
+        plot.rectangle((from, depth - target.band), (to, depth + target.band), BAND);
+    }
+    for line in lines {
+        plot.line(line.iter().copied(), SET_POINT);
+    }
 }
 
 /// The points of a profile in view, and one more on each side.
@@ -108,10 +155,6 @@ pub fn sea(area: Point, scene: &Scene, distances: Range, depths: Range, legend: 
     plot.shape(surface.iter().copied().chain([(right, sky), (left, sky)]), r##"fill="#fbfdff""##);
     plot.grid();
     plot.line(surface, r##"stroke="#3d8fc4" stroke-width="1.5""##);
-    if let Some(target) = scene.target {
-        plot.rectangle((left, target.depth - target.band), (right, target.depth + target.band), BAND);
-        plot.line([(left, target.depth), (right, target.depth)], SET_POINT);
-    }
     let seabed = within(&scene.seabed, distances);
     if let [first, .., last] = seabed {
         let raised = |height: f64| seabed.iter().map(move |point| (point.x, -point.z - height));

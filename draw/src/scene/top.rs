@@ -2,6 +2,7 @@
 
 use auv_proto::v1::{Pose, Rectangle, Scene};
 
+use super::trail::TrailPoint;
 use super::{GOAL, OBSTACLE, WATER, draw_beams, draw_trail, draw_vehicle};
 use crate::axis::Range;
 use crate::plot::{Key, Plot};
@@ -16,7 +17,7 @@ pub fn project(pose: &Pose) -> Point {
     (pose.x, pose.y)
 }
 
-pub fn frame(scene: &Scene, trail: &[Pose]) -> Plot {
+pub fn frame(scene: &Scene, trail: &[TrailPoint]) -> Plot {
     let pose = scene.pose.unwrap_or_default();
     let mut plot = map(scene, &[]);
     draw_beams(&mut plot, project(&pose), &scene.beams, |beam| {

@@ -41,12 +41,12 @@ fn a_frame_holds_the_path_since_the_first_look_or_the_reset() {
     pool.reset(Some(0)).unwrap();
     pool.step([0.5; 2]).unwrap();
     for _ in 0..2 {
-        let mut trail = Vec::from_iter(pool.render_state(1).unwrap().pose);
+        let mut trail = vec![auv_draw::TrailPoint::of(&pool.render_state(1).unwrap())];
         for _ in 0..5 {
             server.get("/pools/1/1.svg");
             for _ in 0..4 {
                 pool.step([0.0, 1.0]).unwrap();
-                trail.extend(pool.render_state(1).unwrap().pose);
+                trail.push(auv_draw::TrailPoint::of(&pool.render_state(1).unwrap()));
             }
         }
         assert_eq!(server.get("/pools/1/1.svg").1, auv_draw::scene_svg(&pool.render_state(1).unwrap(), &trail));

@@ -2,7 +2,7 @@
 
 use auv_control::evaluate::Episode;
 use auv_control::report::Page;
-use auv_draw::{Chart, Series, Style};
+use auv_draw::{Chart, Series, Style, TrailPoint};
 
 use super::{BASELINES, Depth, Seed};
 use crate::reproduce::{POLICIES, estimate, metrics_table, seed_label, seeds_svg};
@@ -33,10 +33,9 @@ pub fn add(depth: &Depth, page: &mut Page) {
     });
     page.heading("The dive (figure 7)").figure(dives, "The dashed line is the target, inside its green band.");
 
-    let depths = |dive: &Episode| depth.over_time(dive, |depth| depth);
+    let depths = |dive: &Episode| depth.over_time(dive, |point| -point.pose.z);
     let errors = |dive: &Episode| {
-        let target = dive.flight.scene.target.unwrap_or_default().depth;
-        let squares = depth.over_time(dive, |depth| (depth - target).powi(2));
+        let squares = depth.over_time(dive, |point| (-point.pose.z - point.target_depth.unwrap_or_default()).powi(2));
         let log_rms = |window: &[(f64, f64)]| {
             let [time, square] = [estimate(window.iter().map(|at| at.0)), estimate(window.iter().map(|at| at.1))];
             (time.mean, square.mean.sqrt().max(SMALLEST_ERROR_M).log10())
@@ -84,8 +83,8 @@ impl Depth {
         Chart { title: title.into(), x_label: "time (s)".into(), y_label: y_label.into(), series, y_down: false }
     }
 
-    fn over_time(&self, dive: &Episode, of_depth: impl Fn(f64) -> f64) -> Points {
-        let poses = dive.flight.poses.iter().enumerate();
-        poses.map(|(step, pose)| (step as f64 * self.step_seconds, of_depth(-pose.z))).collect()
+    fn over_time(&self, dive: &Episode, value: impl Fn(&TrailPoint) -> f64) -> Points {
+        let points = dive.flight.trail.iter().enumerate();
+        points.map(|(step, point)| (step as f64 * self.step_seconds, value(point))).collect()
     }
 }

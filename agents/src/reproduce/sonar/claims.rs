@@ -125,7 +125,11 @@ fn grows_smoother(earlier: &Episode, later: &Episode) -> Outcome {
 
 /// Rounded, so that paths with the same turns tie.
 fn degrees_turned(path: &Episode) -> f64 {
-    let turns = path.flight.poses.windows(2).map(|pair| (pair[1].heading - pair[0].heading + PI).rem_euclid(TAU) - PI);
+    let turns = path
+        .flight
+        .trail
+        .windows(2)
+        .map(|pair| (pair[1].pose.heading - pair[0].pose.heading + PI).rem_euclid(TAU) - PI);
     turns.map(f64::abs).sum::<f64>().to_degrees().round()
 }
 
@@ -139,7 +143,8 @@ mod tests {
         let endings = [("success_rate", !collided), ("collision_rate", collided), ("out_of_bounds_rate", false)];
         let metrics = endings.map(|(name, flag)| (name.into(), flag.into())).into();
         let mut path = Episode { metrics, ..Episode::default() };
-        path.flight.poses.extend(headings_deg.iter().map(|deg| Pose { heading: deg.to_radians(), ..Pose::default() }));
+        let poses = headings_deg.iter().map(|deg| Pose { heading: deg.to_radians(), ..Pose::default() });
+        path.flight.trail = poses.map(Into::into).collect();
         path
     }
 

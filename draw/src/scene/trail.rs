@@ -1,0 +1,23 @@
+//! What a picture needs to know of an episode's past.
+
+use auv_proto::v1::{Pose, Scene};
+
+/// One moment of an episode. The server keeps no history, so whoever draws a trail collects these.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TrailPoint {
+    pub pose: Pose,
+    /// The set point during the step that led here, in a task that holds a depth.
+    pub target_depth: Option<f64>,
+}
+
+impl TrailPoint {
+    pub fn of(scene: &Scene) -> Self {
+        Self { pose: scene.pose.unwrap_or_default(), target_depth: scene.target.map(|target| target.depth) }
+    }
+}
+
+impl From<Pose> for TrailPoint {
+    fn from(pose: Pose) -> Self {
+        Self { pose, target_depth: None }
+    }
+}
