@@ -2,7 +2,7 @@
 
 use std::{env, error::Error, fs, path::PathBuf};
 
-const SCENE_TYPES: [&str; 13] = [
+const SCENE_TYPES: [&str; 15] = [
     "Scene",
     "Pose",
     "Velocity",
@@ -16,6 +16,8 @@ const SCENE_TYPES: [&str; 13] = [
     "Rectangle",
     "Circle",
     "Beam",
+    "Marker",
+    "Polyline",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -24,6 +24,13 @@ impl Range {
         Self { from: from - half, to: to + half }
     }
 
+    /// Like `around`, but grown about its middle to a span of at least `least`.
+    pub fn holding(values: impl Iterator<Item = f64> + Clone, least: f64) -> Self {
+        let Self { from, to } = Self::around(values.clone());
+        let middle = (from + to) / 2.0;
+        Self::around(values.chain([middle - least / 2.0, middle + least / 2.0]))
+    }
+
     pub fn span(self) -> f64 {
         self.to - self.from
     }

@@ -50,7 +50,7 @@ impl Chart {
         for (series, colour) in self.series.iter().zip(colours) {
             draw_series(&mut plot, &series.points, series.style, colour);
         }
-        plot.finish(&self.title, "", [&self.x_label, &self.y_label], &legend)
+        plot.finish(&self.title, "", [&self.x_label, &self.y_label], &legend).markup
     }
 }
 
@@ -58,9 +58,11 @@ impl Chart {
 pub(crate) fn colours_and_legend<'a>(
     series: impl Iterator<Item = (&'a str, Style)>,
 ) -> (Vec<&'static str>, Vec<Key<'a>>) {
-    let (mut colours, mut legend, mut unlabelled) = (Vec::new(), Vec::<Key>::new(), 0);
+    let mut colours = Vec::new();
+    let mut legend: Vec<Key> = Vec::new();
+    let mut uncoloured = 0;
     for (label, style) in series {
-        unlabelled += 1;
+        uncoloured += 1;
         if label.is_empty() {
             continue;
         }
@@ -68,9 +70,9 @@ pub(crate) fn colours_and_legend<'a>(
         if index == legend.len() {
             legend.push(Key { label, style: style.attributes(colour(index)), is_dot: style == Style::Points });
         }
-        colours.extend(std::iter::repeat_n(colour(index), std::mem::take(&mut unlabelled)));
+        colours.extend(std::iter::repeat_n(colour(index), std::mem::take(&mut uncoloured)));
     }
-    colours.extend(std::iter::repeat_n(colour(legend.len()), unlabelled));
+    colours.extend(std::iter::repeat_n(colour(legend.len()), uncoloured));
     (colours, legend)
 }
 
@@ -89,7 +91,8 @@ pub(crate) fn draw_series(plot: &mut Plot, points: &[Point], style: Style, colou
     if style != Style::Points && points.len() > 1 {
         return plot.line(outline(points), &style.attributes(colour));
     }
-    let (mut dots, mut taken) = (Path::default(), HashSet::new());
+    let mut dots = Path::default();
+    let mut taken = HashSet::new();
     for (x, y) in points.iter().filter(|point| is_finite(point)).map(|&point| plot.pixel(point)) {
         // Dots closer than their radius add nothing.
         if taken.insert(((x / 3.0) as i32, (y / 3.0) as i32)) {
@@ -109,7 +112,8 @@ fn outline(points: &[Point]) -> Vec<Point> {
     for stretch in points.chunks(points.len().div_ceil(STRETCHES)) {
         let finite = || (0..stretch.len()).filter(|&index| is_finite(&stretch[index]));
         let by_height = |a: &usize, b: &usize| stretch[*a].1.total_cmp(&stretch[*b].1);
-        let (low, high) = (finite().min_by(by_height).unwrap_or(0), finite().max_by(by_height).unwrap_or(0));
+        let low = finite().min_by(by_height).unwrap_or(0);
+        let high = finite().max_by(by_height).unwrap_or(0);
         kept.extend([stretch[low.min(high)], stretch[low.max(high)]]);
     }
     kept.extend(points.last());

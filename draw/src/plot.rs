@@ -25,8 +25,24 @@ pub struct Key<'a> {
     pub is_dot: bool,
 }
 
+/// A finished `<svg>` element.
+pub struct Picture {
+    pub markup: String,
+    size: Point,
+}
+
+impl Picture {
+    pub fn above(self, lower: Self) -> String {
+        let (width, height) = self.size;
+        let mut both = Svg::new(width, height + lower.size.1);
+        both.push(format_args!(r#"{}<g transform="translate(0 {height})">{}</g>"#, self.markup, lower.markup));
+        both.finish()
+    }
+}
+
 pub struct Plot {
     pub svg: Svg,
+    /// The whole picture's width and height.
     size: Point,
     /// The lower right corner of the area inside the axes.
     corner: Point,
@@ -69,9 +85,9 @@ impl Plot {
         self.svg.path(&path, style);
     }
 
-    /// Of the whole picture.
-    pub fn size(&self) -> Point {
-        self.size
+    /// The pixel at the upper left corner of the area inside the axes.
+    pub fn upper_left(&self) -> Point {
+        (LEFT, TOP)
     }
 
     pub fn rectangle(&mut self, corner: Point, opposite: Point, style: &str) {
@@ -86,7 +102,8 @@ impl Plot {
     }
 
     pub fn grid(&mut self) {
-        let ([x_ticks, y_ticks], (right, bottom)) = (self.ticks(), self.corner);
+        let [x_ticks, y_ticks] = self.ticks();
+        let (right, bottom) = self.corner;
         let mut grid = Path::default();
         for (x, _) in x_ticks {
             grid.line([(x, TOP), (x, bottom)]);
@@ -98,8 +115,10 @@ impl Plot {
     }
 
     /// `note` goes in the upper right corner.
-    pub fn finish(mut self, title: &str, note: &str, [x_label, y_label]: [&str; 2], legend: &[Key]) -> String {
-        let ([x_ticks, y_ticks], (right, bottom), (width, height)) = (self.ticks(), self.corner, self.size);
+    pub fn finish(mut self, title: &str, note: &str, [x_label, y_label]: [&str; 2], legend: &[Key]) -> Picture {
+        let [x_ticks, y_ticks] = self.ticks();
+        let (right, bottom) = self.corner;
+        let (width, height) = self.size;
         let svg = &mut self.svg;
         // Painting the margins last hides what strayed outside the axes. A clip path would need an id, and is slower.
         svg.rectangle((0.0, 0.0), (width, TOP), MARGIN);
@@ -126,7 +145,7 @@ impl Plot {
             svg.path(&sample, &key.style);
             svg.text((x + 28.0, y + 4.0), key.label, "");
         }
-        self.svg.finish()
+        Picture { markup: self.svg.finish(), size: self.size }
     }
 }
 

@@ -86,7 +86,8 @@ impl Path {
             let half = (0.886 * radius).max(0.4);
             return self.rectangle((x - half, y - half), (x + half, y + half));
         }
-        let (left, right) = (x - radius, x + radius);
+        let left = x - radius;
+        let right = x + radius;
         let arc = format_args!("A{radius:.1} {radius:.1} 0 0 0");
         self.push(format_args!("M{left:.1} {y:.1}{arc} {right:.1} {y:.1}{arc} {left:.1} {y:.1}z"))
     }

@@ -4,7 +4,8 @@ use std::{fs, path::Path};
 
 use auv_draw::{Chart, Frame, Series, Style, TrailPoint, paths_svg, png, rgb, scene_svg};
 use auv_proto::v1::{
-    Actuator, AltitudeTarget, Beam, Circle, DepthTarget, Pose, Rectangle, Scene, Sphere, Vector, View,
+    Actuator, AltitudeTarget, Beam, Circle, DepthTarget, Marker, Polyline, Pose, Purpose, Rectangle, Scene, Sphere,
+    Vector, View, marker::Shape,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -31,7 +32,8 @@ fn centre(frame: &Frame, colour: [u8; 3]) -> Option<(usize, usize)> {
 fn dive(steps: usize, rate: f64) -> (Scene, Vec<TrailPoint>) {
     let pose = |step| {
         let x = 0.15 * step as f64;
-        let (decay, turn) = ((-rate * x).exp(), rate * x);
+        let turn = rate * x;
+        let decay = (-turn).exp();
         let slope = -10.0 * rate * decay * turn.sin();
         Pose { x, z: -5.0 + 5.0 * decay * (turn.cos() + turn.sin()), pitch: slope.atan(), ..Pose::default() }
     };
@@ -43,7 +45,7 @@ fn dive(steps: usize, rate: f64) -> (Scene, Vec<TrailPoint>) {
         target: Some(DepthTarget { depth: 5.0, band: 0.1 }),
         ..Scene::default()
     };
-    (scene, (0..steps).map(|step| TrailPoint { pose: pose(step), target_depth: Some(5.0) }).collect())
+    (scene, (0..steps).map(|step| TrailPoint { target_depth: Some(5.0), ..pose(step).into() }).collect())
 }
 
 fn crossing() -> (Scene, Vec<TrailPoint>) {
@@ -111,7 +113,8 @@ fn each_set_point_is_drawn_where_it_held() {
     // The vehicle holds 5 m and then 9 m perfectly, and the picture is of the last moment.
     let point = |step: u32| {
         let depth = if step < 100 { 5.0 } else { 9.0 };
-        TrailPoint { pose: Pose { x: 0.1 * f64::from(step), z: -depth, ..Pose::default() }, target_depth: Some(depth) }
+        let pose = Pose { x: 0.1 * f64::from(step), z: -depth, ..Pose::default() };
+        TrailPoint { target_depth: Some(depth), ..pose.into() }
     };
     let trail: Vec<_> = (0..200).map(point).collect();
     let target = Some(DepthTarget { depth: 9.0, band: 0.5 });
@@ -223,10 +226,98 @@ fn a_survey_shows_the_seabed_below_and_echoes_ahead() {
 fn a_spatial_scene_has_a_section_that_cuts_only_what_lies_ahead() {
     let solid_below_the_map = |y| {
         let spheres = vec![Sphere { x: 20.0, y, z: -15.0, radius: 5.0 }];
-        let scene = Scene { view: View::Top.into(), floor_depth: Some(30.0), spheres, ..Scene::default() };
+        let scene = Scene { floor_depth: Some(30.0), spheres, pose: None, obstacles: Vec::new(), ..crossing().0 };
         let frame = paint("spatial", &scene_svg(&scene, &[]));
         assert_eq!((frame.width, frame.height), (600, 832));
         frame.pixels[3 * 600 * 588..].chunks(3).filter(|pixel| *pixel == OBSTACLE).count()
     };
     assert!(solid_below_the_map(0.0) > 1000 && solid_below_the_map(6.0) < 100);
+}
+
+/// A helix that sinks, far from the origin.
+fn open_water(radius: f64, steps: u32) -> (Scene, Vec<TrailPoint>) {
+    let point = |step: u32| {
+        let time = 0.1 * f64::from(step);
+        let heading = 0.15 * time;
+        let x = 900.0 + radius * heading.sin();
+        let y = -radius * heading.cos();
+        let pose = Pose { x, y, z: -10.0 - 0.01 * radius * time, heading, ..Pose::default() };
+        TrailPoint { time, pose, target_depth: None }
+    };
+    let TrailPoint { time, pose, .. } = point(steps);
+    let water_velocity = Some(Vector { x: 0.2, y: 0.1, z: 0.0 });
+    let scene = Scene {
+        view: View::Top.into(),
+        time,
+        pose: Some(pose),
+        vehicle_length: 0.46,
+        water_velocity,
+        ..Scene::default()
+    };
+    (scene, (0..steps).map(point).collect())
+}
+
+/// The map and the panel below it.
+fn halves(frame: &Frame) -> [Frame; 2] {
+    let (map, panel) = frame.pixels.split_at(3 * frame.width * 588);
+    [map, panel].map(|pixels| Frame {
+        width: frame.width,
+        height: pixels.len() / 3 / frame.width,
+        pixels: pixels.into(),
+    })
+}
+
+#[test]
+fn open_water_fits_the_trail_and_shows_the_depth() {
+    for radius in [3.0, 400.0] {
+        let (scene, trail) = open_water(radius, 419);
+        let frame = paint(&format!("open-{radius}"), &scene_svg(&scene, &trail));
+        assert_eq!((frame.width, frame.height), (600, 832));
+        // It is back at the circle's southern end, and at its deepest.
+        let [on_map, in_panel] = halves(&frame).map(|half| centre(&half, HULL).unwrap());
+        assert!(on_map.0.abs_diff(324) < 12 && on_map.1.abs_diff(498) < 6, "{on_map:?}");
+        assert!(in_panel.0 > 550 && in_panel.1 > 170, "{in_panel:?}");
+        let paths = paint("open-paths", &paths_svg("A helix", &scene, &[("mine".into(), trail)]));
+        assert!(halves(&paths).iter().all(|half| centre(half, FIRST_SERIES).is_some()));
+    }
+    let at_rest = paint("open-start", &scene_svg(&open_water(0.0, 0).0, &[]));
+    assert!(halves(&at_rest).iter().all(|half| centre(half, HULL).is_some()));
+}
+
+#[test]
+fn markers_and_polylines_are_in_every_view() {
+    const TO_REACH: [u8; 3] = [0x00, 0x7a, 0x59];
+    const FORCE: [u8; 3] = [0xa8, 0x44, 0x7c];
+    let pose = Pose { z: -4.0, ..Pose::default() };
+    let marker = |label: &str, purpose: Purpose, shape: Shape, pose, size| Marker {
+        label: label.into(),
+        purpose: purpose.into(),
+        shape: shape.into(),
+        pose: Some(pose),
+        size,
+    };
+    let funnel = [(8.0, 1.0), (10.0, 0.0), (8.0, -1.0)].map(|(x, side)| Vector { x, y: side, z: side - 3.0 });
+    let marked = Scene {
+        pose: Some(pose),
+        vehicle_length: 1.33,
+        markers: vec![
+            marker("<target>", Purpose::ToReach, Shape::Vehicle, Pose { x: 6.0, heading: 0.5, ..pose }, 1.33),
+            marker("", Purpose::Force, Shape::Arrow, Pose { x: -0.7, heading: 3.0, ..pose }, 1.0),
+            marker("fix", Purpose::Measurement, Shape::Ball, Pose { x: 3.0, y: 2.0, z: -2.0, ..pose }, 0.3),
+        ],
+        polylines: vec![Polyline { label: "dock".into(), purpose: Purpose::ToAvoid.into(), points: funnel.into() }],
+        ..Scene::default()
+    };
+    let from_above = Scene { view: View::Top.into(), ..marked.clone() };
+    let with_floor = Scene { floor_depth: Some(6.0), ..from_above.clone() };
+    let [side, open, floored] = [("side", marked), ("open", from_above), ("floor", with_floor)].map(|(name, scene)| {
+        let svg = scene_svg(&scene, &[]);
+        assert!(svg.contains(">&lt;target&gt;<") && svg.contains(">dock<"));
+        paint(&format!("marks-{name}"), &svg)
+    });
+    for view in [&side, &halves(&open)[0], &halves(&floored)[1]] {
+        let [force, hull, target, dock] =
+            [FORCE, HULL, TO_REACH, OBSTACLE].map(|colour| centre(view, colour).unwrap().0);
+        assert!(force < hull && hull < target && target < dock);
+    }
 }

@@ -2,7 +2,7 @@
 
 use auv_proto::config_to_struct;
 use auv_proto::v1::{self, environment_spec};
-use auv_sim::scene::{AltitudeTarget, Beam, Rectangle, Scene, View};
+use auv_sim::scene::{AltitudeTarget, Beam, Marker, Polyline, Purpose, Rectangle, Scene, Shape, View};
 use auv_sim::{ActionSpace, Component, Environment, Error, Observed, Role, Spec, Stepped};
 use tonic::Status;
 
@@ -105,7 +105,6 @@ fn info_columns(spec: &Spec, columns: Vec<Vec<f64>>) -> Vec<v1::InfoColumn> {
 }
 
 pub fn scene(scene: Scene) -> v1::Scene {
-    let Scene { position: [x, y, z], attitude: [roll, pitch, heading], .. } = scene;
     let Scene { velocity: [forward, port, up], rates: [roll_rate, pitch_rate, turn_rate], .. } = scene;
     let rectangle =
         |Rectangle { min: [min_x, min_y], max: [max_x, max_y] }| v1::Rectangle { min_x, min_y, max_x, max_y };
@@ -117,7 +116,6 @@ pub fn scene(scene: Scene) -> v1::Scene {
         limit: actuator.limit,
     });
     let beam = |&Beam { angle, elevation, width, distance, echo }| v1::Beam { angle, elevation, width, distance, echo };
-    let vector = |[x, y, z]: [f64; 3]| v1::Vector { x, y, z };
     let on_map = |&[x, y]: &[f64; 2]| vector([x, y, 0.0]);
     let profile = |points: &[[f64; 2]]| points.iter().map(|&[x, z]| vector([x, 0.0, z])).collect();
     let spheres = |all: &[[f64; 4]]| all.iter().map(|&[x, y, z, radius]| v1::Sphere { x, y, z, radius }).collect();
@@ -130,7 +128,7 @@ pub fn scene(scene: Scene) -> v1::Scene {
         },
         step: scene.step,
         time: scene.time,
-        pose: Some(v1::Pose { x, y, z, roll, pitch, heading }),
+        pose: Some(pose(scene.position, scene.attitude)),
         velocity: Some(v1::Velocity { forward, port, up, roll_rate, pitch_rate, turn_rate }),
         vehicle_length: scene.vehicle_length,
         actuators: actuators.collect(),
@@ -151,5 +149,45 @@ pub fn scene(scene: Scene) -> v1::Scene {
         waypoints: spheres(&scene.waypoints),
         waypoints_reached: scene.waypoints_reached,
         floor_depth: scene.floor_depth,
+        markers: scene.markers.into_iter().map(marker).collect(),
+        polylines: scene.polylines.into_iter().map(polyline).collect(),
+    }
+}
+
+fn vector([x, y, z]: [f64; 3]) -> v1::Vector {
+    v1::Vector { x, y, z }
+}
+
+fn pose([x, y, z]: [f64; 3], [roll, pitch, heading]: [f64; 3]) -> v1::Pose {
+    v1::Pose { x, y, z, roll, pitch, heading }
+}
+
+fn marker(marker: Marker) -> v1::Marker {
+    let shape = match marker.shape {
+        Shape::Ball => v1::marker::Shape::Ball,
+        Shape::Arrow => v1::marker::Shape::Arrow,
+        Shape::Vehicle => v1::marker::Shape::Vehicle,
+    };
+    v1::Marker {
+        label: marker.label,
+        purpose: purpose(marker.purpose).into(),
+        shape: shape.into(),
+        pose: Some(pose(marker.position, marker.attitude)),
+        size: marker.size,
+    }
+}
+
+fn polyline(line: Polyline) -> v1::Polyline {
+    let points = line.points.into_iter().map(vector).collect();
+    v1::Polyline { label: line.label, purpose: purpose(line.purpose).into(), points }
+}
+
+fn purpose(purpose: Option<Purpose>) -> v1::Purpose {
+    match purpose {
+        None => v1::Purpose::NoPurpose,
+        Some(Purpose::ToReach) => v1::Purpose::ToReach,
+        Some(Purpose::ToAvoid) => v1::Purpose::ToAvoid,
+        Some(Purpose::Force) => v1::Purpose::Force,
+        Some(Purpose::Measurement) => v1::Purpose::Measurement,
     }
 }

@@ -11,7 +11,7 @@ pub struct Scene {
     pub attitude: [f64; 3],
     /// Forward, port, up.
     pub velocity: [f64; 3],
-    /// Of roll, pitch and heading.
+    /// The rates of roll, pitch and heading.
     pub rates: [f64; 3],
     pub vehicle_length: f64,
     pub actuators: Vec<Actuator>,
@@ -27,15 +27,55 @@ pub struct Scene {
     pub surface: Vec<[f64; 2]>,
     pub seabed: Vec<[f64; 2]>,
     pub altitude_target: Option<AltitudeTarget>,
-    /// The corners of each.
+    /// Each polygon's corners.
     pub polygons: Vec<Vec<[f64; 2]>>,
-    /// The two ends of each.
+    /// The two ends of each moving obstacle's track.
     pub patrols: Vec<[[f64; 2]; 2]>,
     /// x, y, z, radius.
     pub spheres: Vec<[f64; 4]>,
     pub waypoints: Vec<[f64; 4]>,
     pub waypoints_reached: u32,
     pub floor_depth: Option<f64>,
+    /// A new task shows its own things as these two, and adds no field.
+    pub markers: Vec<Marker>,
+    pub polylines: Vec<Polyline>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Purpose {
+    ToReach,
+    ToAvoid,
+    Force,
+    Measurement,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Shape {
+    #[default]
+    Ball,
+    Arrow,
+    Vehicle,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Marker {
+    pub label: String,
+    pub purpose: Option<Purpose>,
+    pub shape: Shape,
+    /// East, north, up.
+    pub position: [f64; 3],
+    /// Roll, pitch, heading.
+    pub attitude: [f64; 3],
+    /// A ball's radius, or the length of an arrow or a vehicle.
+    pub size: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Polyline {
+    pub label: String,
+    pub purpose: Option<Purpose>,
+    /// East, north, up.
+    pub points: Vec<[f64; 3]>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]

@@ -1,5 +1,7 @@
 //! Pictures of a render state.
 
+mod depth_history;
+mod marks;
 mod section;
 mod side;
 mod top;
@@ -9,7 +11,7 @@ use auv_proto::v1::{Beam, Pose, Scene, View};
 
 use crate::chart::{Style, colours_and_legend, draw_series};
 use crate::plot::Plot;
-use crate::svg::{Path, Point, Svg};
+use crate::svg::{Path, Point};
 pub use trail::TrailPoint;
 
 const TRAIL: &str = r##"stroke="#d55e00" stroke-width="1.6""##;
@@ -17,51 +19,74 @@ const HULL: &str = r##"fill="#ffd21f" stroke="#24313d""##;
 const OBSTACLE: &str = r##"fill="#66737f""##;
 const GOAL: &str = r##"fill="#009e73" fill-opacity="0.3" stroke="#007a59""##;
 const WATER: &str = "#dcedf7";
+/// The size inside the axes of the panel below a map.
+const PANEL_AREA: Point = (504.0, 160.0);
 
-/// One frame of a video: 800 by 400 pixels from the side, 600 by 588 from the top, and 600 by 832 from the top with a
-/// section below, for a spatial task. `trail` holds the episode's earlier moments, oldest first.
+/// One frame of a video: 800 by 400 pixels from the side, and 600 by 588 from the top, or 600 by 832 with the panel that
+/// shows the depth in a three-dimensional task. `trail` holds the episode's earlier moments, oldest first.
 pub fn scene_svg(scene: &Scene, trail: &[TrailPoint]) -> String {
     let time = format!("t = {:.1} s", scene.time);
-    match scene.view() {
-        View::Side => side::frame(scene, trail).finish(&time, &side::readings(scene), side::AXES, &[]),
-        View::Top => {
-            let map = top::frame(scene, trail);
-            let (size, map) = (map.size(), map.finish(&time, &top::readings(scene), top::AXES, &[]));
-            let Some(floor_depth) = scene.floor_depth else { return map };
-            let section = section::frame(scene, floor_depth);
-            let mut both = Svg::new(size.0, size.1 + section.size().1);
-            let section = section.finish("", &side::readings(scene), section::AXES, &[]);
-            both.push(format_args!(r#"{map}<g transform="translate(0 {})">{section}</g>"#, size.1));
-            both.finish()
-        }
+    if scene.view() == View::Side {
+        let mut plot = side::frame(scene, trail);
+        marks::draw(&mut plot, scene, side::project);
+        return plot.finish(&time, &side::readings(scene), side::AXES, &[]).markup;
     }
+    let map = top::frame(scene, trail).finish(&time, &top::readings(scene), top::AXES, &[]);
+    let (panel, axes) = if let Some(floor_depth) = scene.floor_depth {
+        (section::frame(scene, floor_depth), section::AXES)
+    } else if scene.arena.is_none() {
+        let now = TrailPoint::of(scene);
+        let mut plot = depth_history::plot(scene, trail.iter().chain([&now]), &[]);
+        plot.line(thinned(trail).chain([&now]).map(depth_history::project), TRAIL);
+        let dot = plot.pixel(depth_history::project(&now));
+        plot.svg.path(Path::default().circle(dot, 4.0), HULL);
+        (plot, depth_history::AXES)
+    } else {
+        return map.markup;
+    };
+    map.above(panel.finish("", &side::readings(scene), axes, &[]))
 }
 
 /// Whole episodes over the scene's map or target. Paths take their colours as a chart's [`crate::Series`] do.
 pub fn paths_svg(title: &str, scene: &Scene, paths: &[(String, Vec<TrailPoint>)]) -> String {
     let (colours, legend) = colours_and_legend(paths.iter().map(|(label, _)| (label.as_str(), Style::Line)));
-    let project = match scene.view() {
-        View::Side => side::project,
-        View::Top => top::project,
-    };
     let trails: Vec<_> = paths.iter().map(|(_, trail)| trail.as_slice()).collect();
-    let lines: Vec<Vec<Point>> =
-        trails.iter().map(|trail| trail.iter().map(|point| project(&point.pose)).collect()).collect();
-    let (mut plot, axes) = match scene.view() {
-        View::Side => (side::overview(scene, &trails, &legend), side::AXES),
-        View::Top => (top::map(scene, &legend), top::AXES),
+    let points = trails.iter().copied().flatten();
+    let with_paths = |mut plot: Plot, project: fn(&TrailPoint) -> Point| {
+        for (trail, colour) in trails.iter().zip(&colours) {
+            let line: Vec<_> = trail.iter().map(project).collect();
+            draw_series(&mut plot, &line, Style::Line, colour);
+            draw_series(&mut plot, line.last().copied().as_slice(), Style::Points, colour);
+        }
+        plot
     };
-    for (line, colour) in lines.iter().zip(colours) {
-        draw_series(&mut plot, line, Style::Line, colour);
-        draw_series(&mut plot, line.last().copied().as_slice(), Style::Points, colour);
+    if scene.view() == View::Side {
+        let mut plot = side::overview(scene, &trails, &legend);
+        marks::draw(&mut plot, scene, side::project);
+        return with_paths(plot, |point| side::project(&point.pose)).finish(title, "", side::AXES, &legend).markup;
     }
-    plot.finish(title, "", axes, &legend)
+    let map = |legend| {
+        with_paths(top::map(scene, points.clone(), legend), |point| top::project(&point.pose)).finish(
+            title,
+            "",
+            top::AXES,
+            legend,
+        )
+    };
+    if scene.arena.is_some() {
+        return map(&legend).markup;
+    }
+    let depths = with_paths(depth_history::plot(scene, points.clone(), &legend), depth_history::project);
+    map(&[]).above(depths.finish("", "", depth_history::AXES, &legend))
 }
 
-/// Draws at most 2,048 of the poses. The stride is a power of two, so that the same ones are kept from frame to frame.
+/// At most 2,048 of the points. The stride is a power of two, so that the same ones are kept from frame to frame.
+fn thinned(trail: &[TrailPoint]) -> impl Iterator<Item = &TrailPoint> {
+    trail.iter().step_by(trail.len().div_ceil(2048).next_power_of_two())
+}
+
 fn draw_trail(plot: &mut Plot, trail: &[TrailPoint], now: &Pose, project: fn(&Pose) -> Point) {
-    let stride = trail.len().div_ceil(2048).next_power_of_two();
-    plot.line(trail.iter().step_by(stride).map(|point| &point.pose).chain([now]).map(project), TRAIL);
+    plot.line(thinned(trail).map(|point| &point.pose).chain([now]).map(project), TRAIL);
 }
 
 /// `tip` gives the point at which a beam ends.
@@ -85,9 +110,11 @@ fn draw_beams<'a>(
     plot.svg.path(&echoes, r##"fill="#c1121f""##);
 }
 
-/// Draws `shapes`, whose nose points along +x, `length` pixels to their 100 units and turned counter-clockwise.
+/// Draws a hull `length` pixels long, turned counter-clockwise by `angle`. Its `shapes` are 100 units long, nose to +x.
 fn draw_vehicle(plot: &mut Plot, at: Point, angle: f64, length: f64, shapes: &str) {
-    let ((x, y), degrees, scale) = (plot.pixel(at), -angle.to_degrees(), length / 100.0);
+    let (x, y) = plot.pixel(at);
+    let degrees = -angle.to_degrees();
+    let scale = length / 100.0;
     plot.svg.push(format_args!(
         r#"<g transform="translate({x:.2} {y:.2}) rotate({degrees:.2}) scale({scale:.3})" stroke-width="{:.2}" {HULL}>{shapes}</g>"#,
         1.0 / scale

@@ -2,40 +2,41 @@
 
 use auv_proto::v1::{Scene, Sphere};
 
-use super::{GOAL, OBSTACLE, draw_beams, side};
+use super::{GOAL, OBSTACLE, PANEL_AREA, draw_beams, marks, side};
 use crate::axis::Range;
 use crate::plot::Plot;
-use crate::svg::{Path, Point};
+use crate::svg::Path;
 
 pub const AXES: [&str; 2] = ["ahead (m)", "depth (m)"];
-const AREA: Point = (504.0, 160.0);
 
 pub fn frame(scene: &Scene, floor_depth: f64) -> Plot {
     let pose = scene.pose.unwrap_or_default();
     let depths = Range::around([0.0, floor_depth]).scaled(1.12);
-    let width = depths.span() * AREA.0 / AREA.1;
+    let width = depths.span() * PANEL_AREA.0 / PANEL_AREA.1;
     let distances = Range { from: -0.25 * width, to: 0.75 * width };
-    let mut plot = side::sea(AREA, scene, distances, depths, &[]);
+    let mut plot = side::sea(PANEL_AREA, scene, distances, depths, &[]);
     plot.rectangle((distances.from, floor_depth), (distances.to, depths.to), r##"fill="#eef1f4" stroke="#3d8fc4""##);
 
     let (sin, cos) = pose.heading.sin_cos();
+    let ahead = |x: f64, y: f64| (x - pose.x) * cos + (y - pose.y) * sin;
     let cut = |plot: &Plot, spheres: &[Sphere]| {
         let mut path = Path::default();
         for sphere in spheres {
-            let (east, north) = (sphere.x - pose.x, sphere.y - pose.y);
-            let (ahead, port) = (east * cos + north * sin, north * cos - east * sin);
+            let port = (sphere.y - pose.y) * cos - (sphere.x - pose.x) * sin;
             if port.abs() < sphere.radius {
                 path.circle(
-                    plot.pixel((ahead, -sphere.z)),
+                    plot.pixel((ahead(sphere.x, sphere.y), -sphere.z)),
                     (sphere.radius.powi(2) - port * port).sqrt() * plot.scale(),
                 );
             }
         }
         path
     };
-    let (obstacles, waypoints) = (cut(&plot, &scene.spheres), cut(&plot, &scene.waypoints));
-    plot.svg.path(&obstacles, OBSTACLE);
-    plot.svg.path(&waypoints, GOAL);
+    for (spheres, style) in [(&scene.spheres, OBSTACLE), (&scene.waypoints, GOAL)] {
+        let path = cut(&plot, spheres);
+        plot.svg.path(&path, style);
+    }
+    marks::draw(&mut plot, scene, |place| (ahead(place.x, place.y), -place.z));
     if let Some(next) = scene.waypoints.get(scene.waypoints_reached as usize) {
         plot.line([(distances.from, -next.z), (distances.to, -next.z)], side::SET_POINT);
     }

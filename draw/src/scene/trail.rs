@@ -5,6 +5,7 @@ use auv_proto::v1::{Pose, Scene};
 /// One moment of an episode. The server keeps no history, so whoever draws a trail collects these.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct TrailPoint {
+    pub time: f64,
     pub pose: Pose,
     /// The set point during the step that led here, in a task that holds a depth.
     pub target_depth: Option<f64>,
@@ -12,12 +13,16 @@ pub struct TrailPoint {
 
 impl TrailPoint {
     pub fn of(scene: &Scene) -> Self {
-        Self { pose: scene.pose.unwrap_or_default(), target_depth: scene.target.map(|target| target.depth) }
+        Self {
+            time: scene.time,
+            pose: scene.pose.unwrap_or_default(),
+            target_depth: scene.target.map(|target| target.depth),
+        }
     }
 }
 
 impl From<Pose> for TrailPoint {
     fn from(pose: Pose) -> Self {
-        Self { pose, target_depth: None }
+        Self { pose, ..Self::default() }
     }
 }
