@@ -28,7 +28,6 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let builder = tonic_prost_build::configure().boxed(".auv.v1.PlayReply.reply.make");
     let builder = builder.boxed(".auv.v1.PlayReply.reply.render_state");
-    let builder = builder.codec_path("crate::limits::Codec");
     let mut messages = tonic_prost_build::Config::new();
     messages.prost_path("crate::packed");
     SCENE_TYPES

@@ -3,7 +3,7 @@ use std::str::FromStr;
 
 use hyper::http::uri::Authority;
 
-use crate::Error;
+use crate::error::Error;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Address {

@@ -8,20 +8,19 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 
 use crate::address::Address;
-use crate::client::Route;
+use crate::endpoint::{Endpoint, Route};
+use crate::error::Error;
 use crate::socket::{Activity, Socket};
-use crate::{Client, Error};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
 /// How long one of a name's several addresses may keep the others waiting.
-const PATIENCE_FOR_ONE: Duration = Duration::from_millis(1500);
+const TIMEOUT_PER_ADDRESS: Duration = Duration::from_millis(1500);
 
-/// Keeps trying for the client's `connect_timeout`. With `token_in_clear`, only this machine is tried.
-pub async fn dial(client: &Client, token_in_clear: bool, activity: Activity) -> Result<Socket, Error> {
-    let unreachable = |cause: String| Error::Unreachable { address: client.name.clone(), cause };
-    let address = match &client.route {
+/// Keeps trying for the `connect_timeout`. With `token_in_clear`, only this machine is tried.
+pub async fn dial(endpoint: &Endpoint, token_in_clear: bool, activity: Activity) -> Result<Socket, Error> {
+    let address = match &endpoint.route {
         Route::Custom(open) => {
-            return Ok(Socket::over(open().map_err(|error| unreachable(error.to_string()))?, activity));
+            return Ok(Socket::over(open().map_err(|error| endpoint.unreachable(error))?, activity));
         }
         Route::Network(address) => address,
     };
@@ -35,7 +34,7 @@ pub async fn dial(client: &Client, token_in_clear: bool, activity: Activity) -> 
                         return Err(Error::Usage(format!(
                             "refusing to send the token to {} in clear text: set AUV_CA to the server's cert.pem and \
                              leave http:// out of the address, or unset the token if the server runs with --insecure",
-                            client.name
+                            endpoint.name
                         )));
                     }
                     Ok(found) => connect_to_any(found, &activity).await,
@@ -49,9 +48,10 @@ pub async fn dial(client: &Client, token_in_clear: bool, activity: Activity) -> 
             sleep(RETRY_PAUSE).await;
         }
     };
-    let patience = client.options.connect_timeout;
-    timeout(patience, retries).await.unwrap_or_else(|_| {
-        Err(unreachable(format!("{last_failure}, after trying for {patience:?}. Is auv-server running there?")))
+    let connect_timeout = endpoint.options.connect_timeout;
+    timeout(connect_timeout, retries).await.unwrap_or_else(|_| {
+        Err(endpoint
+            .unreachable(format!("{last_failure}, after trying for {connect_timeout:?}. Is auv-server running there?")))
     })
 }
 
@@ -67,14 +67,14 @@ async fn resolve(host_and_port: String) -> io::Result<Vec<SocketAddr>> {
 
 /// In random order, which spreads pools over the replicas behind one name.
 async fn connect_to_any(mut addresses: Vec<SocketAddr>, activity: &Activity) -> io::Result<Socket> {
-    // Forked workers share the hasher's keys.
-    let (order, process) = (RandomState::new(), std::process::id());
-    addresses.sort_by_key(|address| order.hash_one((address, process)));
-    let patience = if addresses.len() > 1 { PATIENCE_FOR_ONE } else { Duration::MAX };
+    // Forked workers share the hasher's keys, so the process's id is hashed too.
+    let hasher = RandomState::new();
+    addresses.sort_by_key(|address| hasher.hash_one((address, std::process::id())));
+    let time_allowed = if addresses.len() > 1 { TIMEOUT_PER_ADDRESS } else { Duration::MAX };
     let mut opened = Err(io::ErrorKind::NotFound.into());
     for address in addresses {
         opened =
-            timeout(patience, Socket::tcp(address, activity.clone())).await.unwrap_or_else(|late| Err(late.into()));
+            timeout(time_allowed, Socket::tcp(address, activity.clone())).await.unwrap_or_else(|late| Err(late.into()));
         if opened.is_ok() {
             break;
         }

@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use crate::Error;
+use crate::error::Error;
 
 static FORKS: AtomicU32 = AtomicU32::new(0);
 

@@ -12,25 +12,29 @@
 //! ```
 
 mod address;
+mod busy_poll;
 mod client;
 mod connection;
 mod dial;
+mod endpoint;
 mod error;
 mod files;
 mod fork;
+mod options;
 mod pool;
 mod socket;
 mod stream;
 mod tls;
 mod token;
-mod vigil;
+mod waiter;
 
 pub use auv_proto::{Config, v1};
-pub use client::{Client, Options};
+pub use busy_poll::BusyPoll;
+pub use client::Client;
 pub use error::Error;
 pub use files::inline_files;
+pub use options::Options;
 pub use pool::{Pool, PoolOptions, Transport};
 pub use socket::Io;
 pub use token::Token;
 pub use tonic::Code;
-pub use vigil::Vigil;

@@ -3,8 +3,10 @@ use auv_proto::v1::{
 };
 use auv_proto::v1::{play_reply::Reply, play_request::Request};
 use auv_proto::{Config, config_to_struct};
+use tonic::Code;
 
-use crate::{Code, Error, inline_files};
+use crate::error::Error;
+use crate::files::inline_files;
 
 /// Carries one stream's requests to a server, and its replies back.
 pub trait Transport: Send {
@@ -100,7 +102,7 @@ impl Pool {
     /// Resets with a mask, single seeds or start states.
     pub fn reset_with(&mut self, request: ResetRequest) -> Result<ResetReply, Error> {
         let reply = expect!(Reset, self.call(Request::Reset(request)))?;
-        self.has_rows(self.num_envs, &reply.observations, &reply.infos).then_some(reply).ok_or(WRONG_REPLY)
+        self.covers_pool(&reply.observations, &reply.infos).then_some(reply).ok_or(WRONG_REPLY)
     }
 
     /// A discrete action is its index.
@@ -121,9 +123,9 @@ impl Pool {
             return Err(Error::Usage("no step is in flight: call start_step first".into()));
         }
         let reply = expect!(Step, self.transport.receive())?;
-        let whole = [reply.rewards.len(), reply.terminated.len(), reply.truncated.len()] == [self.num_envs; 3]
-            && self.has_rows(self.num_envs, &reply.observations, &reply.infos);
-        whole.then_some(reply).ok_or(WRONG_REPLY)
+        let is_whole = [reply.rewards.len(), reply.terminated.len(), reply.truncated.len()] == [self.num_envs; 3]
+            && self.covers_pool(&reply.observations, &reply.infos);
+        is_whole.then_some(reply).ok_or(WRONG_REPLY)
     }
 
     /// The true state of one environment.
@@ -141,10 +143,12 @@ impl Pool {
     pub fn restore(&mut self, snapshot: impl Into<Vec<u8>>) -> Result<ResetReply, Error> {
         let request = Request::Restore(v1::RestoreRequest { pool_id: String::new(), snapshot: snapshot.into() });
         let reply = expect!(Restore, self.call(request))?;
-        self.has_rows(self.num_envs, &reply.observations, &reply.infos).then_some(reply).ok_or(WRONG_REPLY)
+        self.covers_pool(&reply.observations, &reply.infos).then_some(reply).ok_or(WRONG_REPLY)
     }
 
-    fn has_rows(&self, rows: usize, observations: &[f32], infos: &[v1::InfoColumn]) -> bool {
+    /// Whether the columns have one row for each environment.
+    fn covers_pool(&self, observations: &[f32], infos: &[v1::InfoColumn]) -> bool {
+        let rows = self.num_envs;
         observations.len() == rows * self.spec.observations().len()
             && infos.len() == self.spec.info_keys.len()
             && infos.iter().all(|column| column.flags.len() + column.values.len() == rows)

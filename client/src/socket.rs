@@ -20,7 +20,7 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin + 'static> Io for T {}
 pub type Activity = Arc<AtomicBool>;
 
 pub struct Socket {
-    /// Declared first, to be dropped first.
+    /// Declared first, because it must be dropped before the socket closes.
     #[cfg(unix)]
     _closed_in_children: Option<crate::fork::ClosedInChildren>,
     io: Box<dyn Io>,
@@ -60,7 +60,7 @@ impl Socket {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    fn noting<T>(&mut self, operation: impl FnOnce(Pin<&mut dyn Io>) -> Poll<T>) -> Poll<T> {
+    fn track_activity<T>(&mut self, operation: impl FnOnce(Pin<&mut dyn Io>) -> Poll<T>) -> Poll<T> {
         let poll = operation(Pin::new(&mut *self.io));
         if poll.is_ready() {
             self.activity.store(true, Ordering::Relaxed);
@@ -71,17 +71,17 @@ impl Socket {
 
 impl AsyncRead for Socket {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
-        self.noting(|io| io.poll_read(cx, buffer))
+        self.track_activity(|io| io.poll_read(cx, buffer))
     }
 }
 
 impl AsyncWrite for Socket {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.noting(|io| io.poll_write(cx, bytes))
+        self.track_activity(|io| io.poll_write(cx, bytes))
     }
 
     fn poll_write_vectored(mut self: Pin<&mut Self>, cx: &mut Context, parts: &[IoSlice]) -> Poll<io::Result<usize>> {
-        self.noting(|io| io.poll_write_vectored(cx, parts))
+        self.track_activity(|io| io.poll_write_vectored(cx, parts))
     }
 
     fn is_write_vectored(&self) -> bool {

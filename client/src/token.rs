@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use hyper::header::HeaderValue;
 
-use crate::Error;
+use crate::error::Error;
 
 /// A server's secret. It never prints.
 #[derive(Clone)]
@@ -27,11 +27,19 @@ impl Token {
 
     /// The secret itself, without the white space around it.
     pub fn reveal(&self) -> Result<String, Error> {
-        let (text, origin) = match &self.0 {
-            Source::Text(text) => (Ok(text.clone()), "the token".into()),
-            Source::File(path) => (std::fs::read_to_string(path), format!("the token file {}", path.display())),
+        let origin = match &self.0 {
+            Source::Text(_) => "the token".into(),
+            Source::File(path) => format!("the token file {}", path.display()),
         };
-        let text = text.map_err(|error| Error::Usage(format!("cannot read {origin}: {error}")))?;
+        let text = match &self.0 {
+            Source::Text(text) => text.clone(),
+            Source::File(path) => {
+                let bytes =
+                    std::fs::read(path).map_err(|error| Error::Usage(format!("cannot read {origin}: {error}")))?;
+                // A byte-order mark overrides the encoding, which covers the UTF-16 that PowerShell's `>` writes.
+                encoding_rs::UTF_8.decode(&bytes).0.into_owned()
+            }
+        };
         let token = text.trim_start_matches('\u{feff}').trim();
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(Error::Usage(format!("{origin} must be one word of printable ASCII")));

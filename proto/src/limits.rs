@@ -1,15 +1,8 @@
 //! The sizes that the protocol allows, which both ends check.
 
-use std::any::TypeId;
-use std::marker::PhantomData;
-
 use prost::Message;
-use prost::bytes::Buf;
-use prost::encoding::{DecodeContext, decode_key, skip_field};
 use prost_types::{Value, value::Kind};
 use tonic::Status;
-use tonic::codec::{self, BufferSettings, DecodeBuf};
-use tonic_prost::ProstEncoder;
 
 use crate::v1::{MakeRequest, PlayRequest, play_request::Request};
 
@@ -19,8 +12,6 @@ pub const MAX_MESSAGE_BYTES: usize = 128 << 20;
 pub const MAX_CONFIG_BYTES: usize = 32 << 20;
 /// How many lists and tables a config's value may lie inside.
 pub const MAX_CONFIG_DEPTH: usize = 16;
-
-const MAKE_FIELD: u32 = 1;
 
 impl PlayRequest {
     pub fn check_limits(&self) -> Result<(), Status> {
@@ -35,12 +26,15 @@ impl MakeRequest {
     pub fn check_limits(&self) -> Result<(), Status> {
         let mut fields = self.config.iter().flat_map(|config| &config.fields);
         if let Some((key, _)) = fields.find(|(_, value)| is_deeper(value, MAX_CONFIG_DEPTH)) {
-            return Err(Status::resource_exhausted(format!(
-                "config key \"{key:.64}\": is over the limit of {MAX_CONFIG_DEPTH} levels on config nesting"
-            )));
+            return Err(too_deep(&format!("config key \"{key:.64}\"")));
         }
         check_config_size(self.encoded_len())
     }
+}
+
+/// The refusal of `subject`, a config or one of its keys, for its nesting.
+pub fn too_deep(subject: &str) -> Status {
+    Status::resource_exhausted(format!("{subject}: is over the limit of {MAX_CONFIG_DEPTH} levels on config nesting"))
 }
 
 fn is_deeper(value: &Value, levels: usize) -> bool {
@@ -52,7 +46,8 @@ fn is_deeper(value: &Value, levels: usize) -> bool {
     }
 }
 
-fn check_config_size(bytes: usize) -> Result<(), Status> {
+/// Refuses a `MakeRequest` whose encoding has this many bytes, if they are too many.
+pub fn check_config_size(bytes: usize) -> Result<(), Status> {
     check_size("config", bytes, MAX_CONFIG_BYTES, "config size")
 }
 
@@ -60,67 +55,7 @@ fn check_size(field: &str, bytes: usize, limit: usize, name: &str) -> Result<(),
     if bytes <= limit {
         return Ok(());
     }
-    let (size, limit) = (bytes.div_ceil(1 << 20), limit >> 20);
-    Err(Status::resource_exhausted(format!("{field}: {size} MiB is over the limit of {limit} MiB on {name}")))
-}
-
-/// prost's codec, except that it refuses too large a config before decoding it.
-pub struct Codec<Sent, Received>(PhantomData<(Sent, Received)>);
-
-impl<Sent, Received> Default for Codec<Sent, Received> {
-    fn default() -> Self {
-        Self(PhantomData)
-    }
-}
-
-impl<Sent: Message + 'static, Received: Message + Default + 'static> codec::Codec for Codec<Sent, Received> {
-    type Encode = Sent;
-    type Decode = Received;
-    type Encoder = ProstEncoder<Sent>;
-    type Decoder = Self;
-
-    fn encoder(&mut self) -> Self::Encoder {
-        ProstEncoder::new(BufferSettings::default())
-    }
-
-    fn decoder(&mut self) -> Self {
-        Self::default()
-    }
-}
-
-impl<Sent, Received: Message + Default + 'static> codec::Decoder for Codec<Sent, Received> {
-    type Item = Received;
-    type Error = Status;
-
-    fn decode(&mut self, buffer: &mut DecodeBuf) -> Result<Option<Received>, Status> {
-        if buffer.remaining() > MAX_CONFIG_BYTES {
-            if TypeId::of::<Received>() == TypeId::of::<MakeRequest>() {
-                check_config_size(buffer.remaining())?;
-            } else if TypeId::of::<Received>() == TypeId::of::<PlayRequest>() {
-                check_config_size(make_bytes(buffer.chunk()))?;
-            }
-        }
-        // prost's text names every message on the way down, which can outgrow the headers that carry a status.
-        let undecodable = |error: prost::DecodeError| match error.to_string() {
-            text if text.ends_with("recursion limit reached") => Status::resource_exhausted(format!(
-                "config: is over the limit of {MAX_CONFIG_DEPTH} levels on config nesting"
-            )),
-            text => Status::internal(text),
-        };
-        Received::decode(buffer).map(Some).map_err(undecodable)
-    }
-}
-
-/// How much of an encoded `PlayRequest` is its `make` field, which may come in several parts.
-fn make_bytes(mut encoded: &[u8]) -> usize {
-    let mut total = 0;
-    while let Ok((field, wire_type)) = decode_key(&mut encoded) {
-        let before = encoded.len();
-        if skip_field(wire_type, field, &mut encoded, DecodeContext::default()).is_err() {
-            break;
-        }
-        total += if field == MAKE_FIELD { before - encoded.len() } else { 0 };
-    }
-    // Less the length that precedes a message of the largest size.
-    total.saturating_sub(prost::length_delimiter_len(MAX_CONFIG_BYTES))
+    let mib = bytes.div_ceil(1 << 20);
+    let max_mib = limit >> 20;
+    Err(Status::resource_exhausted(format!("{field}: {mib} MiB is over the limit of {max_mib} MiB on {name}")))
 }

@@ -11,6 +11,10 @@ mod trails;
 
 use pyo3::prelude::*;
 
+/// The package's `auv-server` command needs it to measure what its pools take.
+#[global_allocator]
+static ALLOCATOR: auv_server::CountingAllocator = auv_server::CountingAllocator;
+
 #[pymodule]
 mod _native {
     use std::ffi::OsString;

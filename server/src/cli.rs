@@ -11,8 +11,11 @@ use clap::{Parser, Subcommand, ValueEnum};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
-use crate::credentials::{CERTIFICATE, KEY, TOKEN, is_host};
-use crate::{Access, Credentials, Limits, Listener, Server};
+use crate::access::Access;
+use crate::credentials::{CERTIFICATE, Credentials, KEY, TOKEN, is_host};
+use crate::limits::Limits;
+use crate::listener::Listener;
+use crate::server::Server;
 
 /// Serves simulated underwater vehicles as Gymnasium environments over gRPC.
 #[derive(Parser)]
@@ -101,12 +104,13 @@ fn make_credentials(folder: &Path, mut hosts: Vec<String>) -> anyhow::Result<()>
         }
     }
     Credentials::create(folder, &hosts)?;
-    let (folder, host) =
-        (folder.display(), if hosts[0].contains(':') { format!("[{}]", hosts[0]) } else { hosts[0].clone() });
+    let folder = folder.display();
+    let is_ipv6 = hosts[0].contains(':');
+    let host = if is_ipv6 { format!("[{}]", hosts[0]) } else { hosts[0].clone() };
     println!("Made {CERTIFICATE}, {KEY} and {TOKEN} in {folder}, for {}.", hosts.join(", "));
     println!("Serve with:\n  auv-server --listen 0.0.0.0:50051 --credentials {folder}");
-    println!("Copy {CERTIFICATE} and {TOKEN}, but not {KEY}, to each client, and there:");
-    println!("  export AUV_SERVER={host}:50051 AUV_CA=$PWD/{CERTIFICATE} AUV_TOKEN_FILE=$PWD/{TOKEN}");
+    println!("Copy {CERTIFICATE} and {TOKEN}, but not {KEY}, to ~/.auv on each client, and there:");
+    println!("  export AUV_SERVER={host}:50051 AUV_CA=$HOME/.auv/{CERTIFICATE} AUV_TOKEN_FILE=$HOME/.auv/{TOKEN}");
     Ok(())
 }
 
@@ -138,7 +142,8 @@ fn start_logging(level: Level, format: LogFormat) {
 #[cfg(unix)]
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

@@ -3,94 +3,94 @@
 //! A step is a few microseconds of work, so a hop between threads would cost more than the step. With one thread for
 //! each connection there is none, and the kernel's scheduler keeps a heavy client from stalling the others.
 
+use std::convert::Infallible;
 use std::io;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use auv_client::Io;
-use futures_util::future::OptionFuture;
+use futures_util::future::{FutureExt, OptionFuture};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto::Builder;
 use tokio::sync::{OwnedSemaphorePermit, watch};
+use tokio::time::{Instant, sleep_until};
 
-use crate::gate::{Gate, Site};
+use crate::access::Access;
+use crate::keepalive::PeerMonitor;
 use crate::listener::Accepted;
-use crate::{Access, keepalive};
+use crate::router::{Router, ServerState};
 
-/// Its socket, and its runtime's.
-pub const FILES_EACH: u64 = 5;
+/// How much a client may send ahead of what the server has read.
 const WINDOW_BYTES: u32 = 4 << 20;
-const FRAME_BYTES: u32 = 1 << 20;
+const FRAME_BYTES: u32 = 64 << 10;
 const MAX_STREAMS: u32 = 1024;
 /// For slow calls. However many a client sends at once, it gets no more of the processor than this.
 const WORKER_THREADS: usize = 4;
-/// How long a connection may stay without a request that passes the gate.
-const TIME_TO_BE_ADMITTED: Duration = Duration::from_secs(10);
+/// How long a connection may stay without a request that the access rules allow. It is then asked to leave.
+const TIME_TO_BE_TRUSTED: Duration = Duration::from_secs(10);
+/// How much longer it has to finish its calls and go.
+const TIME_TO_LEAVE: Duration = Duration::from_secs(10);
 
-/// Serves until the client leaves or `alive` ends, and keeps `seat` until then.
+/// Serves until the client leaves or the sender of `server_alive` is dropped, and keeps `socket_permit` until then.
 pub fn spawn(
     accepted: Accepted,
-    site: Arc<Site>,
-    alive: watch::Receiver<()>,
-    seat: Option<OwnedSemaphorePermit>,
+    server: Arc<ServerState>,
+    server_alive: watch::Receiver<()>,
+    socket_permit: Option<OwnedSemaphorePermit>,
 ) -> io::Result<()> {
-    let gate = Arc::new(Gate::new(site, accepted.peer().into()));
+    let peer: Arc<str> = accepted.peer().into();
+    let router = Arc::new(Router::new(server, peer.clone()));
     std::thread::Builder::new().name("auv-connection".into()).spawn(move || {
-        let peer = gate.peer.clone();
         let runtime =
             tokio::runtime::Builder::new_current_thread().max_blocking_threads(WORKER_THREADS).enable_all().build();
-        if let Err(error) = runtime.and_then(|runtime| runtime.block_on(supervise(accepted, gate, alive))) {
+        if let Err(error) = runtime.and_then(|runtime| runtime.block_on(supervise(accepted, router, server_alive))) {
             tracing::debug!(%peer, %error, "a connection ended");
         }
-        drop(seat);
+        drop(socket_permit);
     })?;
     Ok(())
 }
 
-async fn supervise(accepted: Accepted, gate: Arc<Gate>, mut alive: watch::Receiver<()>) -> io::Result<()> {
-    let Site { access, pools, .. } = &*gate.site;
-    let (link, tls) = match (&accepted, access) {
-        (Accepted::Tcp(stream), access) => {
-            let link = keepalive::Link::new(stream, Duration::from_secs(pools.limits.keepalive.into()))?;
-            (Some(link), if let Access::Token(credentials) = access { Some(credentials.tls.clone()) } else { None })
-        }
-        _ => (None, None),
+async fn supervise(accepted: Accepted, router: Arc<Router>, mut server_alive: watch::Receiver<()>) -> io::Result<()> {
+    let ServerState { access, pools, .. } = &*router.server;
+    let keepalive = Duration::from_secs(pools.limits.keepalive.into());
+    let monitor = accepted.tcp().map(|stream| PeerMonitor::new(stream, keepalive)).transpose()?;
+    let tls = match access {
+        Access::Token(credentials) if accepted.tcp().is_some() => Some(credentials.tls.clone()),
+        _ => None,
     };
-    let (socket, served) = (accepted.register()?, gate.clone());
+    let socket = accepted.register()?;
+    let trust_deadline = Instant::now() + TIME_TO_BE_TRUSTED;
+    let task_router = router.clone();
     // As a task, it is polled straight after the stream that wakes it, with no look at the sockets or the timers between.
     let serving = tokio::spawn(async move {
         match tls {
-            Some(tls) => serve(tls.accept(socket).await?, served).await,
-            None => serve(socket, served).await,
+            Some(tls) => {
+                let socket = tokio::time::timeout_at(trust_deadline, tls.accept(socket)).await??;
+                serve(socket, task_router, trust_deadline).await
+            }
+            None => serve(socket, task_router, trust_deadline).await,
         }
     });
-    let watchdog = async {
-        let admission = async {
-            tokio::time::sleep(TIME_TO_BE_ADMITTED).await;
-            if gate.has_admitted() {
-                std::future::pending().await
-            }
-        };
-        tokio::select! {
-            () = admission => io::Error::other("it made no call that was allowed"),
-            Some(()) = OptionFuture::from(link.map(keepalive::Link::broken)) => {
-                tracing::warn!(peer = %gate.peer, "a client vanished");
-                pools.metrics.vanished_clients.fetch_add(1, Ordering::Relaxed);
-                io::ErrorKind::TimedOut.into()
-            }
-        }
-    };
     tokio::select! {
         biased;
         ended = serving => ended?,
-        _ = alive.changed() => Ok(()),
-        cause = watchdog => Err(cause),
+        _ = server_alive.changed() => Ok(()),
+        () = still_untrusted_at(trust_deadline + TIME_TO_LEAVE, &router) => {
+            Err(io::Error::other("it made no call that was allowed"))
+        }
+        Some(()) = OptionFuture::from(monitor.map(PeerMonitor::vanished)) => {
+            tracing::warn!(peer = router.peer(), "a client vanished");
+            pools.metrics.vanished_clients.fetch_add(1, Ordering::Relaxed);
+            Err(io::ErrorKind::TimedOut.into())
+        }
     }
 }
 
-async fn serve(socket: impl Io, gate: Arc<Gate>) -> io::Result<()> {
+async fn serve(socket: impl Io, router: Arc<Router>, trust_deadline: Instant) -> io::Result<()> {
     let mut builder = Builder::new(TokioExecutor::new());
     builder
         .http2()
@@ -98,6 +98,21 @@ async fn serve(socket: impl Io, gate: Arc<Gate>) -> io::Result<()> {
         .initial_connection_window_size(WINDOW_BYTES)
         .max_frame_size(FRAME_BYTES)
         .max_concurrent_streams(MAX_STREAMS);
-    let service = service_fn(move |request| gate.clone().pass(request));
-    builder.serve_connection(TokioIo::new(socket), service).await.map_err(io::Error::other)
+    let service = service_fn(|request| router.route(request).map(Ok::<_, Infallible>));
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(socket), service));
+    tokio::select! {
+        biased;
+        ended = &mut connection => return ended.map_err(io::Error::other),
+        // HTTP/2's GOAWAY lets a health probe finish, and sends its next call to a new connection.
+        () = still_untrusted_at(trust_deadline, &router) => connection.as_mut().graceful_shutdown(),
+    }
+    connection.await.map_err(io::Error::other)
+}
+
+/// Never completes for a connection that is trusted by `deadline`.
+async fn still_untrusted_at(deadline: Instant, router: &Router) {
+    sleep_until(deadline).await;
+    if router.is_trusted() {
+        std::future::pending().await
+    }
 }

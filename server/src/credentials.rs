@@ -14,6 +14,7 @@ use tokio_rustls::rustls::{ServerConfig, client::verify_server_name, crypto, ser
 pub const CERTIFICATE: &str = "cert.pem";
 pub const KEY: &str = "key.pem";
 pub const TOKEN: &str = "token";
+const GIT_IGNORE: &str = ".gitignore";
 const SHORTEST_TOKEN: usize = 16;
 
 pub struct Credentials {
@@ -34,13 +35,15 @@ impl Credentials {
             );
         }
         let mut params = CertificateParams::new(hosts)?;
-        params.distinguished_name.push(DnType::CommonName, "auv-server");
+        // Some clients look a trusted certificate up by its subject, and would find only the first of several alike.
+        params.distinguished_name.push(DnType::CommonName, format!("auv-server {:016x}", rand::random::<u64>()));
         // Whoever trusts it trusts this server alone, and nothing that its key might sign.
         params.is_ca = IsCa::ExplicitNoCa;
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let key = KeyPair::generate()?;
         let token = format!("{:032x}{:032x}\n", rand::random::<u128>(), rand::random::<u128>());
         std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        hide_from_git(folder)?;
         write_new(&folder.join(KEY), &key.serialize_pem(), 0o600)?;
         write_new(&folder.join(TOKEN), &token, 0o600)?;
         write_new(&folder.join(CERTIFICATE), &params.self_signed(&key)?.pem(), 0o644)
@@ -89,6 +92,14 @@ impl Credentials {
 /// Whether a certificate can be for this name or address.
 pub fn is_host(name: &str) -> bool {
     ServerName::try_from(name).is_ok()
+}
+
+/// Keeps `git add` from taking the secrets, in whatever repository the folder lies. An existing file keeps its rules.
+fn hide_from_git(folder: &Path) -> anyhow::Result<()> {
+    let path = folder.join(GIT_IGNORE);
+    let file = std::fs::File::options().append(true).create(true).open(&path);
+    let written = file.and_then(|mut file| write!(file, "\n# The secrets of auv-server\n/{KEY}\n/{TOKEN}\n"));
+    written.with_context(|| format!("cannot write {}", path.display()))
 }
 
 #[cfg_attr(not(unix), allow(unused_variables))]

@@ -9,30 +9,31 @@ use std::time::Duration;
 
 use socket2::{SockRef, TcpKeepalive};
 
-pub struct Link {
+/// Watches whether a client's machine still answers.
+pub struct PeerMonitor {
     #[cfg(target_os = "linux")]
     socket: std::os::fd::RawFd,
-    patience: Duration,
+    timeout: Duration,
 }
 
-impl Link {
-    pub fn new(stream: &TcpStream, patience: Duration) -> io::Result<Self> {
-        let period = (patience / 6).max(Duration::from_secs(1));
-        // On Linux, `broken` notices first, and so can say what happened.
+impl PeerMonitor {
+    pub fn new(stream: &TcpStream, timeout: Duration) -> io::Result<Self> {
+        let period = (timeout / 6).max(Duration::from_secs(1));
+        // On Linux the kernel gets more probes than it needs, so that `vanished` notices first and can log the cause.
         let probes = if cfg!(target_os = "linux") { 12 } else { 5 };
         let keepalive = TcpKeepalive::new().with_time(period).with_interval(period).with_retries(probes);
         SockRef::from(stream).set_tcp_keepalive(&keepalive)?;
         Ok(Self {
             #[cfg(target_os = "linux")]
             socket: std::os::fd::AsRawFd::as_raw_fd(stream),
-            patience,
+            timeout,
         })
     }
 
     /// Completes once the peer's machine has left us unanswered for too long. Poll it only while the socket is open.
-    pub async fn broken(self) {
+    pub async fn vanished(self) {
         while !self.is_unanswered() {
-            tokio::time::sleep(self.patience / 10).await;
+            tokio::time::sleep(self.timeout / 10).await;
         }
     }
 
@@ -47,10 +48,10 @@ impl Link {
             libc::getsockopt(self.socket, libc::IPPROTO_TCP, libc::TCP_INFO, (&raw mut info).cast(), &mut size);
             info
         };
-        // A full receiver is probed ever more rarely, so silence counts only if we have asked since we last heard.
+        // A peer with a full buffer is probed ever more rarely, so its silence counts only after we have sent something.
         let has_asked =
             info.tcpi_probes >= 2 || (info.tcpi_unacked > 0 && info.tcpi_last_data_sent < info.tcpi_last_ack_recv);
-        has_asked && Duration::from_millis(info.tcpi_last_ack_recv.into()) >= self.patience
+        has_asked && Duration::from_millis(info.tcpi_last_ack_recv.into()) >= self.timeout
     }
 
     #[cfg(not(target_os = "linux"))]

@@ -3,21 +3,14 @@
 use std::fmt::Display;
 
 use auv_proto::MAX_MESSAGE_BYTES;
-use auv_sim::{Autoreset, Environment, Pool};
 use clap::{Parser, value_parser};
-use serde_json::Value;
 use tonic::Status;
 
-use crate::connection::FILES_EACH;
+use crate::cost::PoolCost;
+use crate::memory::MIB;
 
-/// What a pool takes whatever its size: its spec, its stream and their buffers.
-const POOL_BYTES: usize = 32 << 10;
-/// A step's results exist as the threads' parts, as columns and encoded, while the last step's may still be on their way.
-const COPIES_OF_A_REPLY: usize = 5;
-/// A config's value as JSON, and in the task's own form.
-const CONFIG_VALUE_BYTES: usize = 64;
-/// The most that a config's value takes as text in a snapshot.
-const CONFIG_TEXT_BYTES: usize = 25;
+/// Its socket, and four for its runtime.
+const FILES_PER_CONNECTION: u64 = 5;
 const SPARE_SOCKETS: u64 = 16;
 const OTHER_FILES: u64 = 32;
 
@@ -36,7 +29,7 @@ pub struct Limits {
     /// The most environments in one pool
     #[arg(long, value_name = "N", default_value_t = 1 << 18)]
     pub max_pool_envs: u32,
-    /// The most memory that all pools together are estimated to need
+    /// The most memory for pools, requests and replies. Each connection, and the program itself, take a little more
     #[arg(long, value_name = "MIB", default_value_t = 4096)]
     pub max_memory: u32,
     /// The most time on one core that one step or reset of a pool is estimated to take
@@ -48,22 +41,16 @@ pub struct Limits {
     /// Seconds without an answer from a client's machine after which its streams' pools are freed
     #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = value_parser!(u32).range(2..=86_400))]
     pub keepalive: u32,
+    /// Whether they come from `auv-server`'s command line, so that a refusal can name the flag to change.
+    #[arg(skip = true)]
+    pub has_flags: bool,
 }
 
+/// The flags' defaults, for a simulator inside another program.
 impl Default for Limits {
     fn default() -> Self {
-        Self::parse_from(["auv-server"])
+        Self { has_flags: false, ..Self::parse_from(["auv-server"]) }
     }
-}
-
-/// What a pool asks of the server.
-#[derive(Clone, Copy)]
-pub struct Cost {
-    pub envs: usize,
-    pub bytes: usize,
-    /// Nanoseconds on one core, as is `reset`.
-    pub step: usize,
-    pub reset: usize,
 }
 
 /// What the open pools add up to.
@@ -75,58 +62,65 @@ pub struct Usage {
 }
 
 impl Limits {
-    /// Refuses a pool that is too much even for an empty server, before anything is allocated for it.
-    pub(crate) fn check_pool(
-        &self,
-        environment: &Environment,
-        num_envs: u32,
-        autoreset: Autoreset,
-    ) -> Result<Cost, Status> {
+    pub(crate) fn check_num_envs(&self, num_envs: u32) -> Result<(), Status> {
         if num_envs == 0 {
             return Err(Status::invalid_argument("num_envs: must be at least 1"));
         }
-        let (spec, envs) = (environment.spec(), num_envs as usize);
-        within(format_args!("num_envs: {envs}"), envs, self.max_pool_envs, "", "--max-pool-envs")?;
-
-        // When every episode ends at once, a same-step reply holds observations and infos twice.
-        let rows = if autoreset == Autoreset::SameStep { 2 } else { 1 };
-        let reply_bytes = envs * (rows * (4 * spec.observations.len() + 8 * spec.infos.len()) + 10);
-        let (state_bytes, values) =
-            (Pool::state_bytes(environment, envs), environment.config.values().map(count_values).sum::<usize>());
-        let message = reply_bytes.max(state_bytes + values * CONFIG_TEXT_BYTES).div_ceil(1 << 20);
-        let need =
-            format_args!("num_envs: a step or a snapshot of {envs} such environments takes {message} MiB, which");
-        // The rest is for the fields' names and lengths.
-        within(need, message, (MAX_MESSAGE_BYTES >> 20) as u32 - 1, " MiB", "message size")?;
-
-        let (step, reset) = (envs.saturating_mul(spec.step_cost), envs.saturating_mul(spec.reset_cost));
-        let work = step.max(reset).div_ceil(1_000_000);
-        let need = format_args!("num_envs: a step or a reset of {envs} such environments takes about {work} ms, which");
-        within(need, work, self.max_step_work, " ms", "--max-step-work")?;
-
-        let bytes = POOL_BYTES + state_bytes + COPIES_OF_A_REPLY * reply_bytes + values * CONFIG_VALUE_BYTES;
-        Ok(Cost { envs, bytes, step, reset })
+        if num_envs > self.max_pool_envs {
+            let need = format!("num_envs: {num_envs}");
+            return Err(self.refusal(need, self.max_pool_envs, "--max-pool-envs", "environments in one pool"));
+        }
+        Ok(())
     }
 
-    /// Refuses a pool for which the others leave no room.
-    pub(crate) fn check_room(&self, usage: &Usage, cost: &Cost) -> Result<(), Status> {
-        let (pools, envs, mib) =
-            (usage.pools + 1, usage.envs + cost.envs, (usage.bytes + cost.bytes).div_ceil(1 << 20));
-        within(format_args!("the server would hold {pools} pools, which"), pools, self.max_pools, "", "--max-pools")?;
-        within(
-            format_args!("the server would hold {envs} environments, which"),
-            envs,
-            self.max_envs,
-            "",
-            "--max-envs",
-        )?;
-        within(
-            format_args!("the server's pools would need {mib} MiB, which"),
-            mib,
-            self.max_memory,
-            " MiB",
-            "--max-memory",
-        )
+    /// Refuses a pool that is too much even for an empty server.
+    pub(crate) fn check_pool(&self, cost: &PoolCost) -> Result<(), Status> {
+        let envs = cost.envs;
+        let message_mib = cost.message_bytes.div_ceil(MIB);
+        // The last MiB is for the fields' numbers and lengths.
+        let max_message_mib = MAX_MESSAGE_BYTES / MIB - 1;
+        if message_mib > max_message_mib {
+            return Err(Status::resource_exhausted(format!(
+                "num_envs: a step or a snapshot of {envs} such environments takes {message_mib} MiB, which is over the \
+                 limit of {max_message_mib} MiB (message size)"
+            )));
+        }
+        let work_ms = cost.step_ns.max(cost.reset_ns).div_ceil(1_000_000);
+        if work_ms > self.max_step_work as usize {
+            let need =
+                format!("num_envs: a step or a reset of {envs} such environments takes about {work_ms} ms, which");
+            return Err(self.refusal(
+                need,
+                format!("{} ms", self.max_step_work),
+                "--max-step-work",
+                "work in one step",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Refuses to let the open pools add up to `usage`.
+    pub(crate) fn check_usage(&self, usage: &Usage) -> Result<(), Status> {
+        if usage.pools > self.max_pools as usize {
+            let need = format!("there would be {} pools, which", usage.pools);
+            return Err(self.refusal(need, self.max_pools, "--max-pools", "pools"));
+        }
+        if usage.envs > self.max_envs as usize {
+            let need = format!("there would be {} environments, which", usage.envs);
+            return Err(self.refusal(need, self.max_envs, "--max-envs", "environments"));
+        }
+        Ok(())
+    }
+
+    /// The refusal of a pool with which `mib` would be in use.
+    pub(crate) fn out_of_memory(&self, mib: usize) -> Status {
+        let need = format!("the pools would need {mib} MiB, which");
+        self.refusal(need, format!("{} MiB", self.max_memory), "--max-memory", "memory")
+    }
+
+    fn refusal(&self, need: String, limit: impl Display, flag: &str, meaning: &str) -> Status {
+        let name = if self.has_flags { flag } else { &format!("{meaning}, in this process: a server can allow more") };
+        Status::resource_exhausted(format!("{need} is over the limit of {limit} ({name})"))
     }
 
     /// More than `max_connections`, so that a full server can still answer probes and say why it refuses.
@@ -136,29 +130,13 @@ impl Limits {
 
     /// Raises the process's limit on open files, and lowers `max_connections` if that is still too low.
     pub(crate) fn fit_open_files(&mut self) -> std::io::Result<()> {
-        let needed = self.max_sockets() * FILES_EACH + OTHER_FILES;
+        let needed = self.max_sockets() * FILES_PER_CONNECTION + OTHER_FILES;
         let allowed = rlimit::increase_nofile_limit(needed)?;
         if allowed < needed {
-            let sockets = allowed.saturating_sub(OTHER_FILES) / FILES_EACH;
+            let sockets = allowed.saturating_sub(OTHER_FILES) / FILES_PER_CONNECTION;
             self.max_connections = (sockets.saturating_sub(SPARE_SOCKETS) * 4 / 5).max(1) as u32;
             tracing::info!("--max-connections is only {}, because `ulimit -Hn` is {allowed}", self.max_connections);
         }
         Ok(())
-    }
-}
-
-fn within(need: impl Display, amount: usize, limit: u32, unit: &str, name: &str) -> Result<(), Status> {
-    if amount <= limit as usize {
-        return Ok(());
-    }
-    Err(Status::resource_exhausted(format!("{need} is over the limit of {limit}{unit} ({name})")))
-}
-
-fn count_values(value: &Value) -> usize {
-    1 + match value {
-        Value::Array(items) => items.iter().map(count_values).sum(),
-        Value::Object(fields) => fields.values().map(count_values).sum(),
-        Value::String(text) => text.len() / CONFIG_TEXT_BYTES,
-        _ => 0,
     }
 }

@@ -7,6 +7,9 @@ use std::os::unix::net::{UnixListener, UnixStream};
 
 use auv_client::Io;
 
+#[cfg(unix)]
+use crate::unix_authority::AuthorityFix;
+
 /// Room for a cluster's clients to connect all at once.
 const BACKLOG: i32 = 4096;
 
@@ -15,11 +18,11 @@ pub(crate) const LOCAL_PEER: &str = "local";
 
 /// A bound socket.
 pub struct Listener {
-    socket: Bound,
+    socket: ListeningSocket,
     address: String,
 }
 
-enum Bound {
+enum ListeningSocket {
     Tcp(tokio::net::TcpListener),
     #[cfg(unix)]
     Unix(tokio::net::UnixListener, std::path::PathBuf),
@@ -42,12 +45,15 @@ impl Listener {
             remove_if_abandoned(path)?;
             let socket = UnixListener::bind(path)?;
             socket.set_nonblocking(true)?;
-            return Ok(Self { socket: Bound::Unix(socket.try_into()?, path.into()), address: address.into() });
+            return Ok(Self {
+                socket: ListeningSocket::Unix(socket.try_into()?, path.into()),
+                address: address.into(),
+            });
         }
         let socket = TcpListener::bind(address)?;
         socket2::SockRef::from(&socket).listen(BACKLOG)?;
         socket.set_nonblocking(true)?;
-        Ok(Self { address: socket.local_addr()?.to_string(), socket: Bound::Tcp(socket.try_into()?) })
+        Ok(Self { address: socket.local_addr()?.to_string(), socket: ListeningSocket::Tcp(socket.try_into()?) })
     }
 
     /// What a client connects to.
@@ -58,17 +64,17 @@ impl Listener {
     /// Whether only this machine can connect.
     pub(crate) fn is_local(&self) -> bool {
         match &self.socket {
-            Bound::Tcp(socket) => socket.local_addr().is_ok_and(|own| own.ip().to_canonical().is_loopback()),
+            ListeningSocket::Tcp(socket) => socket.local_addr().is_ok_and(|own| own.ip().to_canonical().is_loopback()),
             #[cfg(unix)]
-            Bound::Unix(..) => true,
+            ListeningSocket::Unix(..) => true,
         }
     }
 
     pub(crate) async fn accept(&self) -> io::Result<Accepted> {
         match &self.socket {
-            Bound::Tcp(socket) => Ok(Accepted::Tcp(socket.accept().await?.0.into_std()?)),
+            ListeningSocket::Tcp(socket) => Ok(Accepted::Tcp(socket.accept().await?.0.into_std()?)),
             #[cfg(unix)]
-            Bound::Unix(socket, _) => Ok(Accepted::Unix(socket.accept().await?.0.into_std()?)),
+            ListeningSocket::Unix(socket, _) => Ok(Accepted::Unix(socket.accept().await?.0.into_std()?)),
         }
     }
 }
@@ -87,7 +93,7 @@ fn remove_if_abandoned(path: &str) -> io::Result<()> {
 #[cfg(unix)]
 impl Drop for Listener {
     fn drop(&mut self) {
-        if let Bound::Unix(_, path) = &self.socket {
+        if let ListeningSocket::Unix(_, path) = &self.socket {
             _ = std::fs::remove_file(path);
         }
     }
@@ -102,6 +108,10 @@ impl Accepted {
         }
     }
 
+    pub fn tcp(&self) -> Option<&TcpStream> {
+        if let Self::Tcp(stream) = self { Some(stream) } else { None }
+    }
+
     /// Hands the connection to the current runtime.
     pub fn register(self) -> io::Result<Box<dyn Io>> {
         Ok(match self {
@@ -110,7 +120,10 @@ impl Accepted {
                 Box::new(tokio::net::TcpStream::from_std(stream)?)
             }
             #[cfg(unix)]
-            Self::Unix(stream) => Box::new(tokio::net::UnixStream::from_std(stream)?),
+            Self::Unix(stream) => {
+                let (reader, writer) = tokio::net::UnixStream::from_std(stream)?.into_split();
+                Box::new(tokio::io::join(AuthorityFix::new(reader), writer))
+            }
             Self::Memory(stream) => Box::new(stream),
         })
     }

@@ -1,6 +1,6 @@
 //! The one handler behind unary calls, streams and in-process use.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use auv_proto::config_from_struct;
 use auv_proto::v1::{self, AutoresetMode, PlayReply, PlayRequest, play_reply::Reply, play_request::Request};
@@ -10,16 +10,33 @@ use rand::{TryRng, rngs::SysRng};
 use tonic::Status;
 
 use crate::convert::{self, status};
+use crate::cost::PoolCost;
+use crate::limits::Limits;
 use crate::listener::LOCAL_PEER;
-use crate::pools::{Lease, Pools};
-use crate::threads::{LONG_COST, Turn};
-use crate::{Limits, snapshot};
+use crate::messages::play_reply;
+use crate::pools::{OpenPool, PoolHandle, Pools};
+use crate::threads::{LONG_JOB_NS, ThreadClaim};
+use crate::{heap, snapshot};
 
 /// Holds at most one pool, and answers requests about it.
 pub struct Session {
     pools: Arc<Pools>,
     peer: Arc<str>,
-    lease: Option<Lease>,
+    pool: Option<PoolHandle>,
+}
+
+/// A session that a connection's thread and its worker threads take in turn.
+#[derive(Clone)]
+pub(crate) struct SharedSession(Arc<Mutex<Session>>);
+
+impl SharedSession {
+    pub fn new(session: Session) -> Self {
+        Self(Arc::new(Mutex::new(session)))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Session> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl Default for Session {
@@ -35,7 +52,7 @@ impl Session {
     }
 
     pub(crate) fn among(pools: Arc<Pools>, peer: Arc<str>) -> Self {
-        Self { pools, peer, lease: None }
+        Self { pools, peer, pool: None }
     }
 
     /// Answers as a `Play` stream does, with a refusal as an `Error` reply.
@@ -45,14 +62,18 @@ impl Session {
 
     /// Whether answering would hold up other calls on the same connection noticeably.
     pub(crate) fn is_slow(&self, request: Option<&Request>) -> bool {
-        match (request, &self.lease) {
+        match (request, &self.pool) {
             (Some(Request::Make(_)), _) => true,
-            (Some(Request::Step(_)), Some(lease)) => lease.cost.step > LONG_COST,
-            (Some(Request::Reset(_) | Request::Snapshot(_) | Request::Restore(_)), Some(lease)) => {
-                lease.cost.reset > LONG_COST
+            (Some(Request::Step(_)), Some(open)) => open.cost.step_ns > LONG_JOB_NS,
+            (Some(Request::Reset(_) | Request::Snapshot(_) | Request::Restore(_)), Some(open)) => {
+                open.cost.reset_ns > LONG_JOB_NS
             }
             _ => false,
         }
+    }
+
+    pub(crate) fn open_pool(&self) -> Option<Arc<OpenPool>> {
+        self.pool.as_deref().cloned()
     }
 
     pub(crate) fn answer(&mut self, request: Option<Request>) -> Result<Reply, Status> {
@@ -64,50 +85,52 @@ impl Session {
             Request::ListEnvironments(_) => Reply::ListEnvironments(list_environments()?),
             Request::Make(request) => Reply::Make(Box::new(self.make(&request)?)),
             Request::Reset(v1::ResetRequest { mask, seeds, seed_mask, start_states, .. }) => {
-                let lease = self.lease()?;
-                let (mut held, mut turn) = (lease.hold(), Turn::new(lease.cost.reset));
+                let open = self.require_pool()?;
+                let mut simulation = open.lock();
+                let mut claim = ThreadClaim::new(open.cost.reset_ns);
                 let request = Reset { mask: &mask, seeds: &seeds, seed_mask: &seed_mask, start_states: &start_states };
-                let observed = held.pool.reset(request, || turn.threads()).map_err(status)?;
-                held.extend_trails();
-                Reply::Reset(convert::reset_reply(held.pool.environment().spec(), observed))
+                let observed = simulation.pool.reset(request, || claim.threads()).map_err(status)?;
+                simulation.extend_trails();
+                Reply::Reset(convert::reset_reply(simulation.pool.environment().spec(), observed))
             }
             Request::Step(request) => {
-                let lease = self.lease()?;
-                let (mut held, mut turn) = (lease.hold(), Turn::new(lease.cost.step));
-                let stepped = held.pool.step(&request.actions, || turn.threads()).map_err(status)?;
-                held.extend_trails();
-                lease.count_step();
-                Reply::Step(convert::step_reply(held.pool.environment().spec(), stepped))
+                let open = self.require_pool()?;
+                let mut simulation = open.lock();
+                let mut claim = ThreadClaim::new(open.cost.step_ns);
+                let stepped = simulation.pool.step(&request.actions, || claim.threads()).map_err(status)?;
+                simulation.extend_trails();
+                open.count_step();
+                Reply::Step(convert::step_reply(simulation.pool.environment().spec(), stepped))
             }
             Request::RenderState(request) => {
-                let scene = self.lease()?.hold().pool.scene(request.env as usize).map_err(status)?;
+                let scene = self.require_pool()?.lock().pool.scene(request.env as usize).map_err(status)?;
                 Reply::RenderState(Box::new(v1::RenderStateReply { scene: Some(convert::scene(scene)) }))
             }
             Request::Snapshot(_) => {
-                let snapshot = snapshot::take(&self.lease()?.hold().pool).map_err(status)?;
+                let snapshot = snapshot::take(&self.require_pool()?.lock().pool).map_err(status)?;
                 Reply::Snapshot(v1::SnapshotReply { snapshot })
             }
             Request::Restore(request) => {
-                let pool = &mut self.lease()?.hold().pool;
+                let pool = &mut self.require_pool()?.lock().pool;
                 let observed = snapshot::restore(pool, &request.snapshot).map_err(status)?;
                 Reply::Restore(convert::reset_reply(pool.environment().spec(), observed))
             }
             Request::Close(_) => {
-                self.lease()?;
-                self.lease = None;
+                self.require_pool()?;
+                self.pool = None;
                 Reply::Close(v1::CloseReply {})
             }
         })
     }
 
-    fn lease(&self) -> Result<&Lease, Status> {
-        self.lease
+    fn require_pool(&self) -> Result<&PoolHandle, Status> {
+        self.pool
             .as_ref()
             .ok_or_else(|| Status::failed_precondition("there is no pool: it was closed, or not yet made"))
     }
 
     fn make(&mut self, request: &v1::MakeRequest) -> Result<v1::MakeReply, Status> {
-        if self.lease.is_some() {
+        if self.pool.is_some() {
             return Err(Status::failed_precondition("this stream has a pool already: close it first"));
         }
         request.check_limits()?;
@@ -120,25 +143,24 @@ impl Session {
         let config = request.config.as_ref().map(config_from_struct).transpose();
         let config =
             config.map_err(|key| Status::invalid_argument(format!("config key \"{key:.64}\": is NaN or infinite")))?;
-        let environment = Environment::new(&request.env_id, &config.unwrap_or_default()).map_err(status)?;
+        let config = config.unwrap_or_default();
+        let (environment, environment_bytes) = heap::measure(|| Environment::new(&request.env_id, &config));
+        let environment = environment.map_err(status)?;
+        drop(config);
         let num_envs = request.num_envs.unwrap_or(1);
-        let cost = self.pools.limits.check_pool(&environment, num_envs, autoreset)?;
+        self.pools.limits.check_num_envs(num_envs)?;
+        let cost = PoolCost::new(&environment, environment_bytes, num_envs as usize, autoreset);
+        self.pools.limits.check_pool(&cost)?;
         let spec = convert::spec(&environment);
         // Not the thread's generator: a fork copies that, so unseeded workers would all draw the same episodes.
         let entropy = SysRng.try_next_u64().map_err(|error| Status::internal(format!("no entropy: {error}")))?;
         let allocate = || Pool::new(environment, num_envs as usize, autoreset, entropy);
-        self.lease = Some(self.pools.open(cost, self.peer.clone(), allocate)?);
+        self.pool = Some(self.pools.open(cost, self.peer.clone(), allocate)?);
         Ok(v1::MakeReply { num_envs, spec: Some(spec), ..v1::MakeReply::default() })
     }
 }
 
-pub(crate) fn play_reply(answer: Result<Reply, Status>) -> PlayReply {
-    let refusal =
-        |status: Status| Reply::Error(v1::Error { code: status.code().into(), message: status.message().into() });
-    PlayReply { reply: Some(answer.unwrap_or_else(refusal)) }
-}
-
-pub(crate) fn list_environments() -> Result<v1::ListEnvironmentsReply, Status> {
+fn list_environments() -> Result<v1::ListEnvironmentsReply, Status> {
     let specs = auv_sim::environment_ids().map(|id| Ok(convert::spec(&Environment::new(id, &Config::new())?)));
     Ok(v1::ListEnvironmentsReply { environments: specs.collect::<Result<_, _>>().map_err(status)? })
 }

@@ -1,8 +1,8 @@
 //! The threads that large pools share.
 //!
 //! A rayon thread that waits for part of one job takes on any other, so a job can be held up for as long as the longest
-//! beside it. Long jobs therefore have threads of their own, for one at a time. Any other runs on its caller's thread
-//! meanwhile, and the kernel shares the cores out.
+//! beside it. Long jobs therefore have threads of their own, for one at a time. A second long job runs on its
+//! caller's thread meanwhile, and the kernel shares the cores out.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -10,38 +10,39 @@ use std::sync::{Mutex, PoisonError};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// Nanoseconds of work from which a job is too long for others to wait behind.
-pub const LONG_COST: usize = 2_000_000;
+pub const LONG_JOB_NS: usize = 2_000_000;
 
 static FOR_SHORT_JOBS: Threads = Threads(Mutex::new(None));
 static FOR_LONG_JOBS: Threads = Threads(Mutex::new(None));
-/// The process in which a long job has its threads, or 0. Not a flag, which a forked child would never see cleared.
-static LONG_JOB: AtomicU32 = AtomicU32::new(0);
+/// The id of the process while a long job has the threads, or else 0. A flag would stay set for ever in a forked child.
+static LONG_JOB_PROCESS: AtomicU32 = AtomicU32::new(0);
 
 /// One job's use of the threads.
-pub struct Turn {
+pub struct ThreadClaim {
     is_long: bool,
     has_claimed: bool,
 }
 
-impl Turn {
-    pub fn new(cost: usize) -> Self {
-        Self { is_long: cost > LONG_COST, has_claimed: false }
+impl ThreadClaim {
+    pub fn new(work_ns: usize) -> Self {
+        Self { is_long: work_ns > LONG_JOB_NS, has_claimed: false }
     }
 
+    /// None if the job should run on its caller's thread.
     pub fn threads(&mut self) -> Option<&'static ThreadPool> {
         let process = std::process::id();
         if !self.is_long {
             return FOR_SHORT_JOBS.get(process);
         }
-        self.has_claimed = LONG_JOB.swap(process, Ordering::Relaxed) != process;
+        self.has_claimed = LONG_JOB_PROCESS.swap(process, Ordering::Relaxed) != process;
         if self.has_claimed { FOR_LONG_JOBS.get(process) } else { None }
     }
 }
 
-impl Drop for Turn {
+impl Drop for ThreadClaim {
     fn drop(&mut self) {
         if self.has_claimed {
-            LONG_JOB.store(0, Ordering::Relaxed);
+            LONG_JOB_PROCESS.store(0, Ordering::Relaxed);
         }
     }
 }

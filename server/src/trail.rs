@@ -12,6 +12,8 @@ use crate::convert;
 const ATTENTION: Duration = Duration::from_secs(3);
 const MAX_TRAILS: usize = 8;
 const MAX_POINTS: usize = 8192;
+/// The most memory that one pool's trails take.
+pub const MAX_TRAIL_BYTES: usize = MAX_TRAILS * MAX_POINTS * size_of::<TrailPoint>();
 
 /// Empty while nobody watches.
 #[derive(Default)]
@@ -35,6 +37,10 @@ impl Trails {
         self.0.truncate(MAX_TRAILS - 1);
         self.0.insert(0, Trail { env, looked_at: Instant::now(), step: scene.step, points: points.clone() });
         Ok((scene, points))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     #[inline]

@@ -98,18 +98,15 @@ fn a_client_that_reads_no_reply_is_not_served_and_holds_up_nobody() {
 /// Counted in steps, not seconds, so that a busy machine slows both sides alike.
 #[test]
 fn small_pools_and_probes_go_on_during_one_long_step() {
-    let server = Running::with(
-        command().args(["--listen", "127.0.0.1:0", "--max-step-work", "60000"]).env("RAYON_NUM_THREADS", "2"),
-    );
-    let crowd: Vec<_> =
-        (0..3000).map(|index| [f64::from(index % 50) / 10.0, 5.0 + f64::from(index / 50) / 30.0, 0.1]).collect();
-    let mut heavy =
-        server.client().make("AuvSonar-v0", &options(1024, json!({"beams": 1024, "obstacles": crowd}))).unwrap();
+    let server =
+        Running::with(command().args(["--listen", "127.0.0.1:0"]).args(ANY_WORK).env("RAYON_NUM_THREADS", "2"));
+    let mut heavy = server.client().make("AuvSonar-v0", &options(1024, slow_config())).unwrap();
     // Large enough to want the shared threads.
     let mut light = server.client().make("AuvDepth-v0", &options(8192, json!({}))).unwrap();
     light.reset(None).unwrap();
     heavy.reset(None).unwrap();
-    let (start, mut longest) = (Instant::now(), Duration::ZERO);
+    let start = Instant::now();
+    let mut longest = Duration::ZERO;
     let stepping = std::thread::spawn(move || heavy.step(vec![2.0; 1024]).unwrap());
     while !stepping.is_finished() {
         let asked = Instant::now();

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
 
 use auv_client::v1::{AutoresetMode, StepReply};
 use auv_client::{Client, Code, Error, Options, PoolOptions};
@@ -55,16 +54,16 @@ fn a_started_step_travels_while_the_caller_works() {
     pool.reset(None).unwrap();
     pool.start_step([1.0]).unwrap();
     assert!(matches!(pool.reset(None), Err(Error::Usage(_))));
-    std::thread::sleep(Duration::from_millis(500));
-    // A stopped server answers nothing, so the reply must have been sent before now.
-    server.signal("STOP");
+    // The client is not called meanwhile, so the request must have left with `start_step`.
+    eventually(|| server.metric(r#"auv_env_steps_total{env_id="AuvDepth-v0"}"#) == Some(1));
     assert!(pool.finish_step().unwrap().rewards[0] < 0.0);
     assert!(matches!(pool.finish_step(), Err(Error::Usage(_))));
 }
 
 #[test]
 fn a_snapshot_moves_to_another_server_but_only_into_a_like_pool() {
-    let (first, second) = (Running::start(), Running::start());
+    let first = Running::start();
+    let second = Running::start();
     let mut original = first.client().make("AuvSonar-v0", &options(3, json!({}))).unwrap();
     let observed = original.reset(None).unwrap();
     let snapshot = original.snapshot().unwrap();
@@ -95,22 +94,14 @@ fn a_killed_or_frozen_server_is_lost_for_good() {
 
 #[test]
 fn a_busy_server_is_not_taken_for_a_frozen_one() {
-    let server = Running::start();
-    let client = server.client().with_options(impatient());
-    // The work doubles until one call outlasts the client's patience on this machine.
-    let outlasted = (4..14).any(|doublings| {
-        let config = json!({"beams": 1024, "obstacle_count": 5000, "obstacle_radius": 0.001, "sonar_range": 200});
-        let mut pool = client.make("AuvSonar-v0", &options(1 << doublings, config)).unwrap();
-        let began = Instant::now();
-        pool.reset(None).unwrap();
-        began.elapsed() > 2 * impatient().silence_timeout
-    });
-    assert!(outlasted);
+    let server = Running::with_flags(&ANY_WORK);
+    assert_a_call_can_outlast_the_timeout(&server.client().with_options(impatient()));
 }
 
 #[test]
 fn the_reply_to_an_interrupted_call_is_not_taken_for_the_next() {
-    let (server, wanted) = (Running::start(), Arc::new(AtomicBool::new(false)));
+    let server = Running::start();
+    let wanted = Arc::new(AtomicBool::new(false));
     let flag = wanted.clone();
     let options =
         Options { interrupt: Some(Arc::new(move || flag.swap(false, Ordering::Relaxed))), ..Options::default() };

@@ -1,12 +1,14 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Command, Stdio};
+use std::path::PathBuf;
+use std::process::{Child, Command, Output, Stdio};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use auv_client::v1::gym_client::GymClient;
-use auv_client::{Client, Code, Error, Options, PoolOptions};
-use serde_json::Value;
+use auv_client::{Client, Code, Error, Options, PoolOptions, Token};
+use serde_json::{Value, json};
+use tempfile::TempDir;
 use tonic::transport::Channel;
 
 pub fn command() -> Command {
@@ -50,7 +52,8 @@ impl Running {
 
     /// The status and the body of a plain HTTP request, which is given up to its last header.
     pub fn http(&self, head: &str) -> (u16, String) {
-        let (mut socket, mut response) = (TcpStream::connect(&self.address).unwrap(), String::new());
+        let mut socket = TcpStream::connect(&self.address).unwrap();
+        let mut response = String::new();
         socket.write_all(format!("{head}\r\nConnection: close\r\n\r\n").as_bytes()).unwrap();
         socket.read_to_string(&mut response).unwrap();
         (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.into())
@@ -85,6 +88,56 @@ impl Drop for Running {
     }
 }
 
+/// A temporary folder for `auv-server credentials`.
+pub struct CredentialsFolder(TempDir);
+
+impl CredentialsFolder {
+    pub fn new() -> Self {
+        let folder = Self::empty();
+        assert!(folder.make(&["--host", "lab.example,192.0.2.7"]).status.success());
+        folder
+    }
+
+    pub fn empty() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self) -> &str {
+        self.0.path().to_str().unwrap()
+    }
+
+    pub fn make(&self, flags: &[&str]) -> Output {
+        command().arg("credentials").arg(self.0.path()).args(flags).output().unwrap()
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn token(&self) -> String {
+        std::fs::read_to_string(self.file("token")).unwrap().trim().into()
+    }
+
+    pub fn serve(&self, flags: &[&str]) -> Running {
+        Running::with_flags(&[&["--credentials", self.path()], flags].concat())
+    }
+
+    pub fn options(&self) -> Options {
+        Options {
+            token: Some(Token::in_file(self.file("token"))),
+            ca: Some(self.file("cert.pem")),
+            ..Options::default()
+        }
+    }
+
+    /// The response's headers and body, from a client that shares no code with ours.
+    pub fn curl(&self, server: &Running, path: &str, flags: &[&str]) -> String {
+        let mut curl = Command::new("curl");
+        curl.args(["-si", "--noproxy", "*", "--max-time", "20", "--cacert"]).arg(self.file("cert.pem")).args(flags);
+        String::from_utf8_lossy(&curl.arg(format!("https://{}{path}", server.address)).output().unwrap().stdout).into()
+    }
+}
+
 pub fn options(num_envs: u32, config: Value) -> PoolOptions {
     PoolOptions { num_envs, config: config.as_object().unwrap().clone(), ..PoolOptions::default() }
 }
@@ -92,6 +145,27 @@ pub fn options(num_envs: u32, config: Value) -> PoolOptions {
 pub fn impatient() -> Options {
     let timeout = Duration::from_millis(500);
     Options { connect_timeout: timeout, silence_timeout: timeout, ..Options::default() }
+}
+
+/// Makes `AuvSonar-v0` slow but not large: a thousand beams, each with thousands of obstacles in range.
+pub fn slow_config() -> Value {
+    let crowd: Vec<_> =
+        (0..3000).map(|index| [f64::from(index % 50) / 10.0, 5.0 + f64::from(index / 50) / 30.0, 0.1]).collect();
+    json!({"beams": 1024, "obstacles": crowd})
+}
+
+pub const ANY_WORK: [&str; 2] = ["--max-step-work", "1000000"];
+
+/// `client` has the options of [`impatient`], and its server has [`ANY_WORK`].
+pub fn assert_a_call_can_outlast_the_timeout(client: &Client) {
+    // The work doubles until one call outlasts the client's patience on this machine.
+    let outlasted = (4..14).any(|doublings| {
+        let mut pool = client.make("AuvSonar-v0", &options(1 << doublings, slow_config())).unwrap();
+        let began = Instant::now();
+        pool.reset(None).unwrap();
+        began.elapsed() > 2 * impatient().silence_timeout
+    });
+    assert!(outlasted);
 }
 
 #[track_caller]
