@@ -8,7 +8,8 @@ from pathlib import Path
 
 from agent import BINARIES, ENVIRONMENT
 
-SERVER, AGENT = str(BINARIES / "auv-server"), str(BINARIES / "auv-agent")
+SERVER = str(BINARIES / "auv-server")
+AGENT = str(BINARIES / "auv-agent")
 
 
 def eventually(condition, seconds=60):
@@ -26,7 +27,8 @@ def ip(*arguments):
 class Host:
     """This machine. It kills what it started when it is closed."""
 
-    address, prefix = "127.0.0.1", ()
+    address = "127.0.0.1"
+    prefix = ()
 
     def __init__(self):
         self.processes = []
@@ -57,8 +59,10 @@ class Namespace(Host):
 
     def __init__(self, name, number, switch):
         super().__init__()
-        self.name, self.switch, self.port = name, switch, f"port{number}"
-        self.address, self.prefix = f"192.0.2.{number}", ("ip", "netns", "exec", name)
+        self.switch = switch
+        self.port = f"port{number}"
+        self.address = f"192.0.2.{number}"
+        self.prefix = ("ip", "netns", "exec", name)
         ip("-n", switch, "link", "add", self.port, "up", "type", "veth", "peer", "name", "eth0", "netns", name)
         ip("-n", name, "address", "add", f"{self.address}/24", "dev", "eth0")
         for device in ("lo", "eth0"):
@@ -95,9 +99,13 @@ class Server:
     """An auv-server with TLS and a token. `env` is what its clients need."""
 
     def __init__(self, host, folder, *flags):
-        self.host, self.folder, self.flags, self.address = host, Path(folder), flags, f"{host.address}:0"
+        self.host = host
+        self.folder = Path(folder)
+        self.flags = flags
+        self.address = f"{host.address}:0"
         host.run(SERVER, "credentials", folder, "--host", host.address).check_returncode()
-        self.token, self.log = (self.folder / "token").read_text().strip(), self.folder / "log"
+        self.token = (self.folder / "token").read_text().strip()
+        self.log = self.folder / "log"
         self.start()
         self.env = {"AUV_SERVER": self.address, "AUV_CA": str(self.folder / "cert.pem"), "AUV_TOKEN": self.token}
 

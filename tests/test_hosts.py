@@ -1,5 +1,6 @@
 """Clients and a server on separate hosts, with TLS and a token, while the server or the link fails."""
 
+import re
 import shlex
 import signal
 import sys
@@ -81,7 +82,9 @@ def start_training(host, server, recipe, run, *flags):
     ("fault", "recipe"), [("killed", "depth"), ("restarted", "sonar"), ("frozen", "sonar"), ("cut off", "depth")]
 )
 def test_every_client_notices_and_the_agent_ends_with_the_same_policy(hosts, tmp_path, undisturbed, fault, recipe):
-    server, client, run = Server(hosts[0], tmp_path / "credentials"), hosts[1], tmp_path / "run"
+    server_host, client = hosts
+    server = Server(server_host, tmp_path / "credentials")
+    run = tmp_path / "run"
     stepper = start_python(client, STEPPER, server)
     agent = start_training(client, server, recipe, run)
     for process in (agent, server.process):
@@ -94,7 +97,9 @@ def test_every_client_notices_and_the_agent_ends_with_the_same_policy(hosts, tmp
     newcomer = client.start(SERVER, "check", env=server.env, stderr=PIPE)
     assert server.address in stepper.stdout.readline()
     assert server.address in newcomer.communicate()[1] and newcomer.returncode == 1
-    eventually(lambda: f"lost the server at {server.address}" in run.with_suffix(".log").read_text())
+    # A fault that meets a validation while it connects makes the server unreachable, where any other makes it lost.
+    noticed = rf"(lost the|cannot reach a) server at {re.escape(server.address)}.*Waiting up to"
+    eventually(lambda: re.search(noticed, run.with_suffix(".log").read_text()))
     print(f"{fault}: all had raised after {time.monotonic() - began:.1f} s")
     assert time.monotonic() - began < PROMISED_SECONDS
 
@@ -106,7 +111,9 @@ def test_every_client_notices_and_the_agent_ends_with_the_same_policy(hosts, tmp
 
 
 def test_an_agent_whose_server_stays_away_prints_the_command_that_resumes(hosts, tmp_path, undisturbed):
-    server, client, run = Server(hosts[0], tmp_path / "credentials"), hosts[1], tmp_path / "run"
+    server_host, client = hosts
+    server = Server(server_host, tmp_path / "credentials")
+    run = tmp_path / "run"
     agent = start_training(client, server, "sonar", run, "--wait-for-server", "1")
     server.stop()
     agent.send_signal(signal.SIGCONT)
