@@ -8,6 +8,8 @@ FROM ${BUILD_IMAGE:-rust:1.95-slim-bookworm} AS build-server
 ARG BACKENDS
 WORKDIR /source
 COPY . .
+# A checkout or an archive from Windows may have CRLF line ends and no executable bits, and the scripts would not start.
+RUN sed -i 's/\r$//' docker/* && chmod 755 docker/*
 # Naming both packages gives both programs the same features, so that the agent reuses what the server compiled.
 ENV BUILD="cargo build --release --locked -p auv-server -p auv-agent --no-default-features --features ${BACKENDS:-flex}"
 ENV CARGO_PROFILE_RELEASE_STRIP=true
@@ -20,7 +22,7 @@ WORKDIR /work
 
 FROM runtime AS server
 COPY --from=build-server /source/target/release/auv-server /usr/local/bin/
-COPY docker/serve docker/set-up /usr/local/bin/
+COPY --from=build-server /source/docker/serve /source/docker/set-up /usr/local/bin/
 VOLUME /credentials
 EXPOSE 50051
 HEALTHCHECK --interval=5s --timeout=15s --retries=5 CMD AUV_CA=/credentials/cert.pem auv-server check

@@ -47,6 +47,9 @@ services:
     depends_on:
       set-up: { condition: service_completed_successfully }
     restart: unless-stopped
+    # Every Compose command that needs the server brings it to this number, whatever an earlier --scale said.
+    deploy:
+      replicas: ${AUV_REPLICAS:-1}
     # Each replica takes a free one.
     ports: ["127.0.0.1:${AUV_PORTS-50051-50066}:50051"]
     volumes:
