@@ -109,7 +109,7 @@ pub fn scene(scene: Scene) -> v1::Scene {
     let rectangle =
         |Rectangle { min: [min_x, min_y], max: [max_x, max_y] }| v1::Rectangle { min_x, min_y, max_x, max_y };
     let actuators = scene.actuators.iter().map(|actuator| v1::Actuator {
-        name: actuator.name.into(),
+        name: actuator.name.clone(),
         unit: actuator.unit.into(),
         commanded: actuator.commanded,
         actual: actuator.actual,

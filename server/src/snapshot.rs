@@ -1,10 +1,11 @@
 //! The bytes of a snapshot. Checkpoints store them, so every format that was ever released must stay readable.
 
 use auv_sim::config::Config;
-use auv_sim::{Environment, Error, Observed, Pool, PoolState};
+use auv_sim::{Environment, Error, Observed, Pool, PoolState, Section};
 use prost::Message;
+use serde_json::Value;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const CHECKSUM_BYTES: usize = 4;
 /// More than the JSON of any config that Make accepts.
 const LONGEST_CONFIG: usize = 3 * auv_proto::MAX_CONFIG_BYTES;
@@ -28,18 +29,31 @@ struct Stored {
     steps: Vec<u64>,
     #[prost(bool, repeated, tag = "7")]
     ended: Vec<bool>,
+    /// What each environment's values are. Format 1 did not say.
+    #[prost(message, repeated, tag = "8")]
+    layout: Vec<StoredSection>,
+}
+
+#[derive(Message)]
+struct StoredSection {
+    #[prost(string, tag = "1")]
+    name: String,
+    #[prost(uint32, tag = "2")]
+    size: u32,
 }
 
 pub fn take(pool: &Pool) -> Result<Vec<u8>, Error> {
-    let (PoolState { values, random_states, steps, ended }, environment) = (pool.snapshot()?, pool.environment());
+    let PoolState { layout, values, random_states, steps, ended } = pool.snapshot()?;
+    let environment = pool.environment();
     let stored = Stored {
         format: FORMAT,
         env_id: environment.id.into(),
-        config: serde_json::Value::from(environment.config.clone()).to_string(),
+        config: Value::from(environment.config.clone()).to_string(),
         values,
         random_states: random_states.iter().flat_map(|state| state.to_le_bytes()).collect(),
         steps,
         ended,
+        layout: layout.into_iter().map(|Section { name, size }| StoredSection { name, size: size as u32 }).collect(),
     };
     let mut bytes = stored.encode_to_vec();
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
@@ -53,20 +67,23 @@ pub fn restore(pool: &mut Pool, bytes: &[u8]) -> Result<Observed, Error> {
         return Err(damaged());
     }
     let stored = Stored::decode(body).map_err(|_| damaged())?;
-    match stored.format {
-        FORMAT => {}
+    let section = |StoredSection { name, size }| Section { name, size: size as usize };
+    let layout = match stored.format {
+        FORMAT => stored.layout.into_iter().map(section).collect(),
+        1 => pool.version_1_layout(stored.values.len()),
         0 => return Err(damaged()),
         newer => return Err(refusal(format!("has format {newer}, and this server reads up to {FORMAT}: upgrade it"))),
-    }
+    };
     if stored.config.len() > LONGEST_CONFIG {
         return Err(damaged());
     }
-    check_origin(pool.environment(), &stored.env_id, &serde_json::from_str(&stored.config).map_err(|_| damaged())?)?;
+    let config = serde_json::from_str(&stored.config).map_err(|_| damaged())?;
+    check_origin(pool.environment(), &stored.env_id, &config, stored.format)?;
     let random_states = stored.random_states.as_chunks().0.iter().map(|&state| u128::from_le_bytes(state)).collect();
-    pool.restore(&PoolState { values: stored.values, random_states, steps: stored.steps, ended: stored.ended })
+    pool.restore(&PoolState { layout, values: stored.values, random_states, steps: stored.steps, ended: stored.ended })
 }
 
-fn check_origin(own: &Environment, id: &str, config: &Config) -> Result<(), Error> {
+fn check_origin(own: &Environment, id: &str, config: &Config, format: u32) -> Result<(), Error> {
     if id != own.id {
         return Err(refusal(format!("is of {id:.64}, and this pool is of {}", own.id)));
     }
@@ -75,10 +92,25 @@ fn check_origin(own: &Environment, id: &str, config: &Config) -> Result<(), Erro
     }
     // An earlier release knew fewer keys, and reading its config again fills in their defaults.
     let origin = Environment::new(id, config)?;
-    match own.config.iter().find(|&(key, value)| origin.config.get(key) != Some(value)) {
+    let is_same = |key: &str, value: &Value| match origin.config.get(key) {
+        Some(stored) if key == "vehicle" && format == 1 => without_munk_terms(stored) == without_munk_terms(value),
+        stored => stored == Some(value),
+    };
+    match own.config.iter().find(|&(key, value)| !is_same(key, value)) {
         Some((key, _)) => Err(refusal(format!("was taken with another value of the config key {key:?}"))),
         None => Ok(()),
     }
+}
+
+/// In the release of format 1, a vehicle that changed its base's added mass kept the base's terms that depend on it.
+/// The same file now gives other values for them, and its snapshots must go on opening.
+fn without_munk_terms(vehicle: &Value) -> Value {
+    let mut vehicle = vehicle.clone();
+    if let Some(derivatives) = vehicle.get_mut("derivatives").and_then(Value::as_object_mut) {
+        derivatives
+            .retain(|name, _| !["Muw", "Muq", "Zuq", "Nuv", "Nur", "Yur", "Mrp", "Npq"].contains(&name.as_str()));
+    }
+    vehicle
 }
 
 fn refusal(problem: impl std::fmt::Display) -> Error {

@@ -78,6 +78,10 @@ impl Drawn {
         self.interval() == [value; 2]
     }
 
+    pub fn is_fixed(self) -> bool {
+        self.is(self.interval()[0])
+    }
+
     pub fn check(self, key: &str, range: RangeInclusive<f64>) -> Result<(), Error> {
         interval_within(key, self.interval(), range)
     }
@@ -90,14 +94,14 @@ impl Drawn {
 /// Hands each part of an environment its own keys. A value is the user's, or else the id's preset, or else the part's
 /// default. A key that no part asks for is unknown.
 pub(crate) struct Keys<'a> {
-    preset: Config,
+    preset: &'a Config,
     overrides: &'a Config,
     resolved: Config,
 }
 
 impl<'a> Keys<'a> {
-    pub fn new(preset: Value, overrides: &'a Config) -> Self {
-        Self { preset: table(preset), overrides, resolved: Config::new() }
+    pub fn new(preset: &'a Config, overrides: &'a Config) -> Self {
+        Self { preset, overrides, resolved: Config::new() }
     }
 
     pub fn read<C: Serialize + DeserializeOwned>(&mut self, defaults: C) -> Result<C, Error> {
@@ -114,8 +118,14 @@ impl<'a> Keys<'a> {
     }
 
     /// The preset's and the user's value of a key that its part reads by itself, and then passes to `resolve`.
-    pub fn raw(&self, key: &str) -> (Option<&Value>, Option<&'a Value>) {
+    pub fn raw(&self, key: &str) -> (Option<&'a Value>, Option<&'a Value>) {
         (self.preset.get(key), self.overrides.get(key))
+    }
+
+    /// The one of those two that counts. It is None if that is null, or if neither is set.
+    pub fn value(&self, key: &str) -> Option<&'a Value> {
+        let (preset, chosen) = self.raw(key);
+        chosen.or(preset).filter(|value| !value.is_null())
     }
 
     pub fn resolve(&mut self, key: &str, value: impl Serialize) {

@@ -46,6 +46,11 @@ impl Row {
     }
 
     #[inline(always)]
+    pub fn of<S: Simd>(lanes: Lanes<S>) -> Self {
+        Self(lanes.to_array())
+    }
+
+    #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S) -> Lanes<S> {
         Lanes::load_array(simd, self.0)
     }
@@ -55,10 +60,10 @@ impl Row {
         self.0 = lanes.to_array();
     }
 
-    /// Stores 1 where the mask is set, and 0 elsewhere.
+    /// It holds 1 where the mask is set, and 0 elsewhere.
     #[inline(always)]
-    pub fn store_flags<S: Simd>(&mut self, simd: S, mask: Mask<S>) {
-        self.store(mask.select(splat(simd, 1.0), splat(simd, 0.0)));
+    pub fn of_flags<S: Simd>(simd: S, mask: Mask<S>) -> Self {
+        Self::of(mask.select(splat(simd, 1.0), splat(simd, 0.0)))
     }
 }
 
@@ -127,6 +132,20 @@ pub fn dot<S: Simd>(a: Vector<S>, b: Vector<S>) -> Lanes<S> {
 }
 
 #[inline(always)]
+pub fn cross<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
+    [a[1].mul_sub(b[2], a[2] * b[1]), a[2].mul_sub(b[0], a[0] * b[2]), a[0].mul_sub(b[1], a[1] * b[0])]
+}
+
+#[inline(always)]
+pub fn sum<S: Simd, const N: usize>(values: [Lanes<S>; N]) -> Lanes<S> {
+    let mut total = values[0];
+    for value in &values[1..] {
+        total += *value;
+    }
+    total
+}
+
+#[inline(always)]
 pub fn minus<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
     [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
 }
@@ -175,7 +194,8 @@ const EXPONENTIAL: [f64; 14] = {
 #[inline(always)]
 fn polynomial<S: Simd, const N: usize>(x: Lanes<S>, coefficients: &[f64; N]) -> Lanes<S> {
     let square = x * x;
-    let (mut even, mut odd) = (splat(x.simd, coefficients[N - 2]), splat(x.simd, coefficients[N - 1]));
+    let mut even = splat(x.simd, coefficients[N - 2]);
+    let mut odd = splat(x.simd, coefficients[N - 1]);
     for pair in (0..N / 2 - 1).rev() {
         even = even.mul_add(square, coefficients[2 * pair]);
         odd = odd.mul_add(square, coefficients[2 * pair + 1]);
@@ -195,7 +215,8 @@ pub fn sin_cos<S: Simd>(angle: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
 /// The angle of the point (x, y), and 0 at the origin.
 #[inline(always)]
 pub fn atan2<S: Simd>(y: Lanes<S>, x: Lanes<S>) -> Lanes<S> {
-    let (short, long) = (y.abs().min(x.abs()), y.abs().max(x.abs()).max(f64::MIN_POSITIVE));
+    let short = y.abs().min(x.abs());
+    let long = y.abs().max(x.abs()).max(f64::MIN_POSITIVE);
     // Past 22.5 degrees, measure from the diagonal, where the series converges as quickly.
     let near_diagonal = short.simd_gt(long * (SQRT_2 - 1.0));
     let ratio = near_diagonal.select(short - long, short) / near_diagonal.select(short + long, long);

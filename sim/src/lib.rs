@@ -7,12 +7,15 @@ pub mod config;
 mod effects;
 mod error;
 mod files;
-mod kernel;
 mod lanes;
+mod layout;
 mod pool;
+mod pose;
 mod random;
+mod readout;
 mod registry;
 pub mod scene;
+mod simulator;
 mod spec;
 mod task;
 mod tasks;
@@ -20,8 +23,9 @@ mod vehicle;
 mod world;
 
 pub use error::Error;
-pub use pool::{Autoreset, Observed, Pool, PoolState, Reset, Stepped};
+pub use pool::{Autoreset, Observed, Pool, PoolState, Reset, Section, Stepped};
 pub use registry::{Environment, environment_ids};
 pub use spec::{ActionSpace, Component, InfoKey, Role, Spec};
+pub use vehicle::built_in_vehicles;
 
 const GRAVITY: f64 = 9.81;

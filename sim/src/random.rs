@@ -3,11 +3,11 @@
 
 use std::f64::consts::TAU;
 
-use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use rand::{RngExt, SeedableRng};
 
 use crate::lanes::{Bits, Lanes, Row, ln, sin_cos};
+use crate::layout::named_rows;
 
 /// Named, because the library's default generator may change between versions.
 pub type Rng = rand_pcg::Pcg64Mcg;
@@ -30,6 +30,7 @@ pub enum Stream {
     Dropout,
     Echoes,
     SetPoints,
+    Member,
 }
 
 /// SplitMix64's increment and multipliers.
@@ -53,18 +54,23 @@ impl EpisodeKey {
     }
 }
 
-/// Where each lane is: which episode, and which step of it.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Clock {
-    key: Row,
-    /// During a step, this counts the step.
-    pub steps: Row,
+named_rows! {
+    /// Which episode each lane is in, and at which step of it.
+    pub struct EpisodeClock {
+        key: Row,
+        /// During a step, this counts the step.
+        pub steps: Row,
+    }
 }
 
-impl Clock {
+impl EpisodeClock {
     pub fn start(&mut self, lane: usize, key: EpisodeKey) {
-        (self.key.0[lane], self.steps.0[lane]) = (key.0 as f64, 0.0);
+        self.key.0[lane] = key.0 as f64;
+        self.steps.0[lane] = 0.0;
+    }
+
+    pub fn key(&self, lane: usize) -> EpisodeKey {
+        EpisodeKey(self.key.0[lane] as u64)
     }
 
     /// For an effect's draws in this step.

@@ -4,14 +4,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::config::{self, Config, Keys};
-use crate::kernel::{Kernel, kernel};
-use crate::tasks::{avoidance::Avoidance, depth::Depth, passage::Passage, terrain::Terrain};
+use crate::simulator::{Simulator, simulator};
+use crate::tasks::{avoidance::Avoidance, depth::Depth, free::Free, navigation::Navigation, terrain::Terrain};
 use crate::{Error, Spec};
 
 struct Entry {
     id: &'static str,
     description: &'static str,
-    build: fn(&mut Keys) -> Result<Box<dyn Kernel>, Error>,
+    build: fn(&mut Keys) -> Result<Box<dyn Simulator>, Error>,
     /// Where this id differs from the defaults of its task and of the effects, which are all off.
     preset: fn() -> Value,
 }
@@ -20,19 +20,19 @@ const REGISTRY: &[Entry] = &[
     Entry {
         id: "AuvDepth-v0",
         description: "Dive from the surface to a target depth and hold it, with the stern plane of a REMUS 100.",
-        build: |keys| kernel(Depth::new(keys)?, keys),
+        build: |keys| simulator(keys, Depth::new),
         preset: || json!({"max_episode_steps": 1000}),
     },
     Entry {
         id: "AuvSonarSingle-v0",
         description: "Steer past one obstacle to a goal, by sonar.",
-        build: |keys| kernel(Avoidance::new(keys)?, keys),
+        build: |keys| simulator(keys, Avoidance::new),
         preset: || json!({"max_episode_steps": 400, "obstacles": [[60, 60, 5]]}),
     },
     Entry {
         id: "AuvSonarTen-v0",
         description: "Steer through a fixed map of ten obstacles to a goal, by sonar.",
-        build: |keys| kernel(Avoidance::new(keys)?, keys),
+        build: |keys| simulator(keys, Avoidance::new),
         preset: || {
             let centres =
                 [(75, 75), (30, 30), (20, 45), (50, 65), (80, 60), (60, 80), (20, 15), (70, 35), (10, 50), (50, 20)];
@@ -42,13 +42,13 @@ const REGISTRY: &[Entry] = &[
     Entry {
         id: "AuvSonar-v0",
         description: "Steer to a goal by sonar, through ten obstacles that are placed anew for each episode.",
-        build: |keys| kernel(Avoidance::new(keys)?, keys),
+        build: |keys| simulator(keys, Avoidance::new),
         preset: || json!({"max_episode_steps": 400}),
     },
     Entry {
         id: "AuvDepthSea-v0",
         description: "Follow changing depth set points in currents and waves, with noisy sensors and an uncertain vehicle.",
-        build: |keys| kernel(Depth::new(keys)?, keys),
+        build: |keys| simulator(keys, Depth::new),
         preset: || {
             json!({
                 "max_episode_steps": 600, "step_seconds": 0.2, "observation": "sea", "band": 0.4,
@@ -68,7 +68,7 @@ const REGISTRY: &[Entry] = &[
     Entry {
         id: "AuvTerrain-v0",
         description: "Hold an altitude over an unknown seabed, with an altimeter and a fan of beams that looks ahead.",
-        build: |keys| kernel(Terrain::new(keys)?, keys),
+        build: |keys| simulator(keys, Terrain::new),
         preset: || {
             json!({
                 "max_episode_steps": 600, "fin_travel_penalty": 0.25,
@@ -88,7 +88,7 @@ const REGISTRY: &[Entry] = &[
     Entry {
         id: "AuvSonarSea-v0",
         description: "Steer a REMUS 100 to a goal in a current, past circles, polygons and moving obstacles, by an imperfect sonar.",
-        build: |keys| kernel(Passage::level(keys)?, keys),
+        build: |keys| simulator(keys, Navigation::level),
         preset: || {
             json!({
                 "max_episode_steps": 500, "polygon_count": 4, "moving_count": 3, "history": 2, "fin_rate_limit_deg": 30,
@@ -101,7 +101,7 @@ const REGISTRY: &[Entry] = &[
     Entry {
         id: "AuvNavigate3d-v0",
         description: "Reach waypoints among obstacles in a current, in six degrees of freedom, with a grid of sonar beams.",
-        build: |keys| kernel(Passage::spatial(keys)?, keys),
+        build: |keys| simulator(keys, Navigation::spatial),
         preset: || {
             json!({
                 "max_episode_steps": 600, "start_depth": 15, "goal_radius": 4, "arena": [-30, 150], "obstacle_area": [0, 120],
@@ -119,6 +119,12 @@ const REGISTRY: &[Entry] = &[
             })
         },
     },
+    Entry {
+        id: "AuvFree-v0",
+        description: "Any vehicle in any water, with its actuators as the action, its state as the observation and no task.",
+        build: |keys| simulator(keys, Free::new),
+        preset: || json!({"max_episode_steps": 1000}),
+    },
 ];
 
 pub fn environment_ids() -> impl Iterator<Item = &'static str> {
@@ -132,7 +138,7 @@ pub struct Environment {
     /// Every key with its value.
     pub config: Config,
     pub(crate) max_episode_steps: Option<u64>,
-    pub(crate) kernel: Box<dyn Kernel>,
+    pub(crate) simulator: Box<dyn Simulator>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -144,16 +150,17 @@ impl Environment {
     pub fn new(id: &str, overrides: &Config) -> Result<Self, Error> {
         let entry = REGISTRY.iter().find(|entry| entry.id == id);
         let entry = entry.ok_or_else(|| Error::Invalid(config::unknown("environment id", id, environment_ids())))?;
-        let mut keys = Keys::new((entry.preset)(), overrides);
+        let preset = config::table((entry.preset)());
+        let mut keys = Keys::new(&preset, overrides);
         let TimeLimit { max_episode_steps } = keys.read(TimeLimit { max_episode_steps: None })?;
         if max_episode_steps == Some(0) {
             return Err(config::invalid("max_episode_steps", "must be at least 1, or null for no limit"));
         }
-        let kernel = (entry.build)(&mut keys)?;
-        Ok(Self { id: entry.id, description: entry.description, config: keys.finish()?, max_episode_steps, kernel })
+        let simulator = (entry.build)(&mut keys)?;
+        Ok(Self { id: entry.id, description: entry.description, config: keys.finish()?, max_episode_steps, simulator })
     }
 
     pub fn spec(&self) -> &Spec {
-        self.kernel.spec()
+        self.simulator.spec()
     }
 }

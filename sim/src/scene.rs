@@ -85,9 +85,9 @@ pub enum View {
     Top,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Actuator {
-    pub name: &'static str,
+    pub name: String,
     pub unit: &'static str,
     pub commanded: f64,
     pub actual: f64,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::LONGEST_MEMORY;
 use crate::config::{Drawn, Keys, invalid, within};
 use crate::lanes::{Row, dispatch, set_lane, splat};
+use crate::layout::Layout;
 use crate::random::{EpisodeKey, Stream};
 use crate::{ActionSpace, Component, Error, Role, Spec};
 
@@ -22,15 +23,16 @@ pub struct Commands {
     delay: [usize; 2],
     /// How many actions are kept: none if all this is off.
     kept: usize,
+    /// How many components an action has.
     size: usize,
-    /// For each component of the action.
+    /// What a change of each component costs.
     penalties: Vec<f64>,
-    idle_action: f64,
+    idle_action: Vec<f64>,
 }
 
 impl Commands {
     /// Adds the past actions to the spec's observations.
-    pub fn new(keys: &mut Keys, spec: &mut Spec, idle_action: f64) -> Result<Self, Error> {
+    pub fn new(keys: &mut Keys, spec: &mut Spec, layout: &mut Layout, idle_action: Vec<f64>) -> Result<Self, Error> {
         let defaults = CommandConfig { action_delay: Drawn::Fixed(0.0), action_history: 0, fin_travel_penalty: 0.0 };
         let CommandConfig { action_delay, action_history, fin_travel_penalty } = keys.read(defaults)?;
         action_delay.check("action_delay", 0.0..=LONGEST_MEMORY as f64)?;
@@ -56,9 +58,15 @@ impl Commands {
         let is_on = delay[1] > 0 || action_history > 0 || fin_travel_penalty > 0.0;
         let kept = if is_on { action_history.max(delay[1] + 1) } else { 0 };
         spec.step_cost += kept * components.len();
-        let penalties =
-            components.iter().map(|c| if c.role == Some(Role::Propeller) { 0.0 } else { fin_travel_penalty }).collect();
-        Ok(Self { delay, kept, size: components.len(), penalties, idle_action })
+        let size = components.len();
+        if is_on {
+            layout.section("actions.recent", kept * size);
+            layout.section("actions.applied", size);
+            layout.section("actions.delay", 1);
+        }
+        // A propeller's changes are paid for in energy.
+        let penalty = |action: &Component| if action.role == Some(Role::Propeller) { 0.0 } else { fin_travel_penalty };
+        Ok(Self { delay, kept, size, penalties: components.iter().map(penalty).collect(), idle_action })
     }
 
     #[inline(always)]
@@ -67,12 +75,12 @@ impl Commands {
     }
 
     pub fn reward_term(&self) -> Option<&'static str> {
-        (self.penalties[0] > 0.0).then_some("reward_fin_travel")
+        self.penalties.iter().any(|&penalty| penalty > 0.0).then_some("reward_fin_travel")
     }
 
     pub fn reset(&self, rows: &mut [Row], lane: usize, key: EpisodeKey) {
         if let Some((delay, actions)) = rows.split_last_mut() {
-            set_lane(actions, lane, std::iter::repeat(self.idle_action));
+            set_lane(actions, lane, self.idle_action.iter().copied().cycle());
             delay.0[lane] = key.rng(Stream::Delay).random_range(self.delay[0]..=self.delay[1]) as f64;
         }
     }
@@ -95,7 +103,7 @@ impl Commands {
                     row.store(is_due.select(action.load(simd), row.load(simd)));
                 }
             }
-            Row(charge.to_array())
+            Row::of(charge)
         });
         (applied, charge)
     }

@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::LONGEST_MEMORY;
 use crate::config::{Keys, invalid, unknown, within};
 use crate::lanes::{Lanes, Row, clear_lane, dispatch, set_lane};
-use crate::random::{Clock, Draws, EpisodeKey, Stream, uniform};
+use crate::layout::Layout;
+use crate::random::{Draws, EpisodeClock, EpisodeKey, Stream, uniform};
 use crate::{Component, Error, Role, Spec};
 
 /// The one name that stands for every beam.
@@ -59,7 +60,7 @@ pub struct Sensors {
 
 impl Sensors {
     /// Adds the history and the integral to the spec's observations.
-    pub fn new(keys: &mut Keys, spec: &mut Spec) -> Result<Self, Error> {
+    pub fn new(keys: &mut Keys, spec: &mut Spec, layout: &mut Layout) -> Result<Self, Error> {
         let components = spec.observations.clone();
         let noise = read_table(keys, "sensor_noise", &components, 0.0..=1e6)?;
         let bias = read_table(keys, "sensor_bias", &components, 0.0..=1e6)?;
@@ -84,6 +85,10 @@ impl Sensors {
         if is_on {
             spec.step_cost += sensors.len() * (2 + frames);
             spec.reset_cost += sensors.len() * (8 + frames);
+            layout.section("sensors.frames", frames * sensors.len());
+            layout.section("sensors.integral", integral.is_some().into());
+            layout.section("sensors.truth", sensors.len());
+            layout.section("sensors.biases", sensors.len());
         }
         Ok(Self { sensors, echoes, integral, frames, is_on })
     }
@@ -116,8 +121,9 @@ impl Sensors {
     }
 
     /// Fills the whole history of the lanes that have not yet stepped.
-    pub fn read_first(&self, level: Level, rows: &mut [Row], clock: &Clock) {
-        let (count, (observed, raw)) = (self.sensors.len(), rows.split_at_mut(self.observed_rows()));
+    pub fn read_first(&self, level: Level, rows: &mut [Row], clock: &EpisodeClock) {
+        let count = self.sensors.len();
+        let (observed, raw) = rows.split_at_mut(self.observed_rows());
         dispatch!(level, simd => {
             let draws = [clock.draws(simd, Stream::Noise), clock.draws(simd, Stream::Echoes)];
             let is_new = clock.steps.load(simd).simd_eq(0.0);
@@ -131,8 +137,9 @@ impl Sensors {
         });
     }
 
-    pub fn read_next(&self, level: Level, rows: &mut [Row], clock: &Clock) {
-        let (count, (observed, raw)) = (self.sensors.len(), rows.split_at_mut(self.observed_rows()));
+    pub fn read_next(&self, level: Level, rows: &mut [Row], clock: &EpisodeClock) {
+        let count = self.sensors.len();
+        let (observed, raw) = rows.split_at_mut(self.observed_rows());
         observed.copy_within(..(self.frames - 1) * count, count);
         dispatch!(level, simd => {
             let draws = [clock.draws(simd, Stream::Noise), clock.draws(simd, Stream::Echoes)];
@@ -156,7 +163,8 @@ impl Sensors {
     /// `raw` is the true readings, then the biases.
     #[inline(always)]
     fn measure<S: Simd>(&self, simd: S, raw: &[Row], [noise, echoes]: [Draws<S>; 2], index: usize) -> Lanes<S> {
-        let (sensor, truth) = (&self.sensors[index], raw[index].load(simd));
+        let sensor = &self.sensors[index];
+        let truth = raw[index].load(simd);
         let mut reading = truth + raw[self.sensors.len() + index].load(simd);
         if sensor.noise > 0.0 {
             reading += noise.normal(index) * sensor.noise;

@@ -1,12 +1,10 @@
-//! Users' vehicles, obstacle maps and seabeds. docs/your-own-files.md specifies them.
+//! Users' files, and the obstacle maps and seabeds among them. docs/your-own-files.md specifies them.
 //!
 //! Each config key takes plain data, or a file's content as `{"file": name, "text": content}`, which is how a client sends
 //! a file that the user named. Either way, the resolved config holds the data.
 
 pub mod obstacles;
-mod physical;
 pub mod seabed;
-pub mod vehicle;
 
 use std::fmt::Display;
 
@@ -18,40 +16,39 @@ use crate::config::{Keys, invalid};
 const MAX_TEXT_BYTES: usize = 32 << 20;
 const METRES: &[&str] = &["m", "meter", "meters", "metre", "metres"];
 
-enum Source<'a> {
+pub enum Source<'a> {
     Data(Value),
     File(File<'a>),
 }
 
-struct File<'a> {
-    key: &'static str,
+pub struct File<'a> {
+    key: &'a str,
     name: &'a str,
     /// With plain line ends.
-    text: String,
+    pub text: String,
 }
 
 impl<'a> Source<'a> {
     /// None if the key is null or unset.
     fn of(keys: &mut Keys<'a>, key: &'static str) -> Result<Option<Self>, Error> {
         keys.resolve(key, Value::Null);
-        let (preset, chosen) = keys.raw(key);
-        if let Some((name, text)) =
-            chosen.and_then(|value| Some((value.get("file")?.as_str()?, value.get("text")?.as_str()?)))
-        {
+        keys.value(key).map(|value| Self::from_value(key, value)).transpose()
+    }
+
+    pub fn from_value(key: &'a str, value: &'a Value) -> Result<Self, Error> {
+        let field = |name| value.get(name).and_then(Value::as_str);
+        if let [Some(name), Some(text)] = [field("file"), field("text")] {
             if text.len() > MAX_TEXT_BYTES {
                 return Err(invalid(key, format!("{name:.200} is over the limit of {} MiB", MAX_TEXT_BYTES >> 20)));
             }
             let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-            return Ok(Some(Self::File(File { key, name, text })));
+            return Ok(Self::File(File { key, name, text }));
         }
-        match chosen.or(preset) {
-            None | Some(Value::Null) => Ok(None),
-            Some(Value::String(_)) => Err(invalid(
-                key,
-                r#"the server opens no files: send {"file": NAME, "text": CONTENT}, as the clients do"#,
-            )),
-            Some(data) => Ok(Some(Self::Data(data.clone()))),
+        if value.is_string() {
+            let advice = r#"the server opens no files: send {"file": NAME, "text": CONTENT}, as the clients do"#;
+            return Err(invalid(key, advice));
         }
+        Ok(Self::Data(value.clone()))
     }
 }
 
@@ -61,7 +58,7 @@ impl File<'_> {
         invalid(self.key, format!("{:.200}, {line_and_problem}", self.name))
     }
 
-    fn error(&self, line: Option<usize>, problem: impl Display) -> Error {
+    pub fn error(&self, line: Option<usize>, problem: impl Display) -> Error {
         let line = line.map_or(String::new(), |line| format!(", line {line}"));
         invalid(self.key, format!("{:.200}{line}: {problem}", self.name))
     }

@@ -83,7 +83,8 @@ impl Pool {
                 ActionSpace::Box(_) => "a finite number".into(),
                 ActionSpace::Discrete(choices) => format!("a whole number from 0 to {}", choices.len() - 1),
             };
-            let (env, action) = (index / space.size(), actions[index]);
+            let env = index / space.size();
+            let action = actions[index];
             return Err(Error::Invalid(format!("actions: environment {env} has {action}, which is not {allowed}")));
         }
         if self.autoreset != Autoreset::NextStep

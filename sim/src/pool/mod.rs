@@ -1,23 +1,25 @@
 //! N environments of one task and config. Autoreset, seeding, validation and time limits live here and nowhere else.
 
 mod check;
+mod chunk;
 mod output;
-mod run;
 mod state;
+mod version_1;
 
 use rand::SeedableRng;
 use rayon::{ThreadPool, prelude::*};
 
+use self::chunk::Chunk;
 pub use self::output::{Observed, Stepped};
-use self::run::Run;
-pub use self::state::PoolState;
+pub use self::state::{PoolState, Section};
 use crate::lanes::{LANES, Row};
 use crate::random::Rng;
 use crate::scene::Scene;
 use crate::{Environment, Error};
 
-/// Nanoseconds of work from which waking other threads pays, and the share that each takes at a time.
+/// Waking other threads pays from this many nanoseconds of work.
 const PARALLEL_COST: usize = 200_000;
+/// Each thread takes about this much of it at a time.
 const SHARE_COST: usize = 25_000;
 
 /// What happens to an environment whose episode has ended, as in Gymnasium.
@@ -95,7 +97,7 @@ impl Pool {
         threads: impl FnOnce() -> Option<&'t ThreadPool>,
     ) -> Result<Observed, Error> {
         self.check_reset(&request)?;
-        let stepped = self.in_runs(self.environment.spec().reset_cost, threads, |run| run.reset(&request))?;
+        let stepped = self.in_chunks(self.environment.spec().reset_cost, threads, |chunk| chunk.reset(&request))?;
         Ok(stepped.observed)
     }
 
@@ -107,7 +109,7 @@ impl Pool {
     ) -> Result<Stepped, Error> {
         self.check_step(actions)?;
         let autoreset = self.autoreset;
-        self.in_runs(self.environment.spec().step_cost, threads, |run| run.step(actions, autoreset))
+        self.in_chunks(self.environment.spec().step_cost, threads, |chunk| chunk.step(actions, autoreset))
     }
 
     pub fn scene(&self, env: usize) -> Result<Scene, Error> {
@@ -115,9 +117,9 @@ impl Pool {
             return Err(Error::Invalid(format!("env: {env} is not in a pool of {}", self.num_envs())));
         }
         self.check_started("read its state")?;
-        let (spec, step) = (self.environment.spec(), self.episodes[env].steps);
-        let scene = self.environment.kernel.scene(self.block_of(env), env % LANES);
-        Ok(Scene { step, time: step as f64 * spec.step_seconds, ..scene })
+        let step = self.episodes[env].steps;
+        let scene = self.environment.simulator.scene(self.block_of(env), env % LANES);
+        Ok(Scene { step, time: step as f64 * self.environment.spec().step_seconds, ..scene })
     }
 
     fn block_of(&self, env: usize) -> &[Row] {
@@ -126,22 +128,23 @@ impl Pool {
     }
 
     /// Does `work`, which takes about `cost` nanoseconds for each environment, over the whole pool.
-    fn in_runs<'t>(
+    fn in_chunks<'t>(
         &mut self,
         cost: usize,
         threads: impl FnOnce() -> Option<&'t ThreadPool>,
-        work: impl Fn(Run) -> Result<Stepped, Error> + Sync,
+        work: impl Fn(Chunk) -> Result<Stepped, Error> + Sync,
     ) -> Result<Stepped, Error> {
-        let (environment, num_envs) = (&self.environment, self.episodes.len());
+        let environment = &self.environment;
+        let num_envs = self.episodes.len();
         let worth_sharing = num_envs > LANES && num_envs * cost >= PARALLEL_COST;
         let result = match worth_sharing.then(threads).flatten() {
-            None => work(Run::new(environment, 0, &mut self.blocks, &mut self.episodes)),
+            None => work(Chunk::new(environment, 0, &mut self.blocks, &mut self.episodes)),
             Some(threads) => {
                 let blocks = SHARE_COST.div_ceil(cost * LANES);
                 let shares = self.blocks.par_chunks_mut(blocks * environment.spec().state_size);
                 let shares = shares.zip(self.episodes.par_chunks_mut(blocks * LANES)).enumerate();
                 let run =
-                    |(share, (rows, episodes))| work(Run::new(environment, share * blocks * LANES, rows, episodes));
+                    |(share, (rows, episodes))| work(Chunk::new(environment, share * blocks * LANES, rows, episodes));
                 let parts: Vec<_> = threads.install(|| shares.map(run).collect());
                 let mut whole = Stepped::with_capacity(environment.spec(), num_envs);
                 parts.into_iter().try_for_each(|part| part.map(|part| whole.append(part))).map(|()| whole)

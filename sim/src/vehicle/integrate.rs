@@ -1,129 +1,160 @@
 //! Fourth-order Runge-Kutta, with as many substeps as each lane's own state needs.
 
-use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 
-use crate::lanes::{Lanes, Mask, Row, exp, splat};
+use crate::lanes::{Lanes, Mask, Row, exp, splat, sum};
 
-/// The largest product of a substep and the fastest rate of the motion. RK4 is stable to 2.78, and accurate to here.
-pub const REACH: f64 = 1.5;
+/// The product of a substep and the fastest rate of the motion, up to which Runge-Kutta is accurate.
+pub const ACCURATE_REACH: f64 = 1.5;
+/// The same product, a little below the 2.78 at which it becomes unstable.
+const STABLE_REACH: f64 = 2.5;
 /// A state that needs more than this is far outside the model's validity, and counts as diverged.
-pub const MAX_SUBSTEPS: f64 = 512.0;
+const MAX_SUBSTEPS: f64 = 4096.0;
+/// A step in which the velocities grow by more than this factor may have outrun the substeps that its start called for.
+const SUSPECT_GROWTH: f64 = 1.5;
 
-/// An actuator that follows its command with a first-order lag, no faster than a limit.
-#[derive(Debug, Clone, Copy)]
-pub struct Servo {
-    pub lag: f64,
-    pub rate_limit: f64,
+/// Actuators that follow their targets with a first-order lag, no faster than a limit. Each slice has an entry for each.
+pub struct Servos<'a> {
+    pub states: &'a mut [Row],
+    pub targets: &'a mut [Row],
+    pub lags: &'a [Row],
+    pub rate_limits: &'a [f64],
+    /// Room for the states at the start, in case the step must be taken again.
+    pub initial_states: &'a mut [Row],
+    /// Room for the share of the way to its target that each has left after half a substep.
+    pub decays: &'a mut [Row],
 }
 
-impl Servo {
-    /// What the motion has to resolve. The lag itself is solved exactly, so a very short one need not be.
-    pub fn rate(lag: f64) -> f64 {
-        lag.recip().min(30.0)
-    }
-}
-
-/// The sizes of the accelerations along one axis.
-#[derive(Debug, Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Damping {
-    /// For the square of its own velocity.
-    pub quadratic: Row,
-    /// For its own velocity times the speed.
-    pub linear: Row,
-    /// For the fin angle times the square of the speed.
-    pub fin: Row,
-}
-
-impl Damping {
-    /// A bound on this axis' rate within a step, from its velocity and acceleration, the speed and the fin's travel.
+impl Servos<'_> {
+    /// How far one actuator has to go.
     #[inline(always)]
-    pub fn rate<S: Simd>(
-        &self,
-        velocity: Lanes<S>,
-        acceleration: Lanes<S>,
-        speed: Lanes<S>,
-        fin_travel: Lanes<S>,
-    ) -> Lanes<S> {
-        let push = acceleration.abs() + speed * speed * fin_travel * self.fin;
-        // Quadratic drag stiffens until it balances the push, so count that velocity as well as the present one.
-        ((velocity * velocity * self.quadratic + push) * self.quadratic).sqrt() * 2.0 + speed * self.linear
+    pub fn travel<S: Simd>(&self, simd: S, index: usize) -> Lanes<S> {
+        (self.targets[index].load(simd) - self.states[index].load(simd)).abs()
     }
 
-    /// Lane 0's rate from steady flight.
-    pub fn usual_rate(&self, speed: f64, fin_travel: f64) -> f64 {
-        speed * (2.0 * (fin_travel * self.fin.0[0] * self.quadratic.0[0]).sqrt() + self.linear.0[0])
+    #[inline(always)]
+    fn prepare<S: Simd>(&mut self, seconds: Lanes<S>) {
+        for (decay, lag) in self.decays.iter_mut().zip(self.lags) {
+            decay.store(exp(-seconds / lag.load(seconds.simd)));
+        }
+    }
+
+    /// Moves the `moving` lanes on by the seconds that `prepare` was given.
+    #[inline(always)]
+    fn advance<S: Simd>(&mut self, seconds: Lanes<S>, moving: Mask<S>) {
+        let simd = seconds.simd;
+        let each = self.states.iter_mut().zip(&*self.targets).zip(&*self.decays).zip(self.rate_limits);
+        for (((row, target), decay), &rate_limit) in each {
+            let state = row.load(simd);
+            let unlimited = target.load(simd) + (state - target.load(simd)) * *decay;
+            let reach = seconds * rate_limit;
+            row.store(moving.select(unlimited.max(state - reach).min(state + reach), state));
+        }
     }
 }
 
-/// Equations with N states and A actuators.
-pub trait Dynamics<const N: usize, const A: usize> {
-    fn derivative<S: Simd>(&self, motion: &[Lanes<S>; N], actuators: [Lanes<S>; A]) -> [Lanes<S>; N];
+/// Equations of motion with N states.
+pub trait Dynamics<const N: usize> {
+    /// The states from this one on are velocities.
+    const FIRST_VELOCITY: usize;
 
-    /// A bound on the fastest rate that the motion can reach while each actuator goes its `travel`.
-    fn fastest_rate<S: Simd>(&self, motion: &[Lanes<S>; N], slope: &[Lanes<S>; N], travel: [Lanes<S>; A]) -> Lanes<S>;
+    fn derivative<S: Simd>(&mut self, motion: &[Lanes<S>; N], actuators: &[Row]) -> [Lanes<S>; N];
+
+    /// A bound on the fastest rate that the motion can reach while the actuators go to their targets.
+    fn fastest_rate<S: Simd>(&self, motion: &[Lanes<S>; N], slope: &[Lanes<S>; N], servos: &Servos) -> Lanes<S>;
 }
 
-/// Advances by `dt`. Returns the lanes that diverged.
+/// Advances each lane by its own `seconds`. Returns the lanes that diverged, whose motion stays as it was.
 #[inline(always)]
-pub fn advance<S: Simd, const N: usize, const A: usize>(
-    model: &impl Dynamics<N, A>,
-    dt: f64,
+pub fn advance<S: Simd, const N: usize, D: Dynamics<N>>(
+    dynamics: &mut D,
+    seconds: Lanes<S>,
     motion: &mut [Lanes<S>; N],
-    actuators: &mut [Lanes<S>; A],
-    commands: [Lanes<S>; A],
-    servos: [Servo; A],
+    servos: &mut Servos,
 ) -> Mask<S> {
-    let simd = commands[0].simd;
-    let mut slope = model.derivative(motion, *actuators);
-    let mut travel = commands;
-    for i in 0..A {
-        travel[i] = (commands[i] - actuators[i]).abs();
+    let simd = seconds.simd;
+    let initial = *motion;
+    for (saved, state) in servos.initial_states.iter_mut().zip(&*servos.states) {
+        *saved = *state;
     }
-    let needed = (model.fastest_rate(motion, &slope, travel) * (dt / REACH)).ceil();
-    let feasible = needed.simd_le(MAX_SUBSTEPS);
-    let mut left = feasible.select(needed.max(1.0), splat(simd, 1.0));
-    let h = dt / left;
-    let mut decays = commands;
-    for i in 0..A {
-        decays[i] = exp(h * (-0.5 / servos[i].lag));
-    }
+    let mut refinement = splat(simd, 1.0);
     loop {
-        let (mut sum, mut moved) = (slope, *actuators);
-        // Each later stage: how far it looks, its weight, and whether the actuators go on half a substep before it.
+        let slope = dynamics.derivative(motion, servos.states);
+        let rate = dynamics.fastest_rate(motion, &slope, servos);
+        let needed = (rate * seconds * ACCURATE_REACH.recip()).ceil().max(1.0) * refinement;
+        let is_feasible = needed.simd_le(MAX_SUBSTEPS);
+        let substeps = is_feasible.select(needed, splat(simd, 1.0));
+        runge_kutta(dynamics, seconds / substeps, substeps, motion, slope, servos);
+
+        // A hull that leaves the water, for one, gathers speed that nothing at the start of the step foretold.
+        let growth_limit = size(&initial[D::FIRST_VELOCITY..]) * SUSPECT_GROWTH;
+        let is_finite = sum(*motion).is_finite();
+        let is_suspect = !(is_finite & size(&motion[D::FIRST_VELOCITY..]).simd_le(growth_limit));
+        if !(is_suspect | !is_feasible).any_true() {
+            return !is_feasible;
+        }
+        let final_rate = dynamics.fastest_rate(motion, &[splat(simd, 0.0); N], servos);
+        let was_stable = is_finite & (final_rate * seconds).simd_le(substeps * STABLE_REACH);
+        let needs_refining = is_feasible & is_suspect & !was_stable;
+        if !needs_refining.any_true() {
+            for (value, initial) in motion.iter_mut().zip(initial) {
+                *value = is_feasible.select(*value, initial);
+            }
+            return !is_feasible;
+        }
+        // The other lanes take the step again too, and get the same bits.
+        refinement = needs_refining.select(refinement * 2.0, refinement);
+        *motion = initial;
+        servos.states.copy_from_slice(servos.initial_states);
+    }
+}
+
+/// The sum of the absolute values.
+#[inline(always)]
+fn size<S: Simd>(values: &[Lanes<S>]) -> Lanes<S> {
+    let mut total = values[0].abs();
+    for value in &values[1..] {
+        total += value.abs();
+    }
+    total
+}
+
+/// Takes `substeps` of length `h`, from a motion whose `slope` is known.
+#[inline(always)]
+fn runge_kutta<S: Simd, const N: usize>(
+    dynamics: &mut impl Dynamics<N>,
+    h: Lanes<S>,
+    mut substeps: Lanes<S>,
+    motion: &mut [Lanes<S>; N],
+    mut slope: [Lanes<S>; N],
+    servos: &mut Servos,
+) {
+    servos.prepare(h * 0.5);
+    loop {
+        // A lane that has taken its own substeps stands still while its neighbours finish.
+        let moving = substeps.simd_gt(0.0);
+        let mut weighted_slopes = slope;
+        // Each later stage: how far it looks, its weight, and whether it is half a substep later than the one before.
         for (reach, weight, is_later) in [(0.5, 2.0, true), (0.5, 2.0, false), (1.0, 1.0, true)] {
-            for i in 0..if is_later { A } else { 0 } {
-                let (free, most) =
-                    (commands[i] + (moved[i] - commands[i]) * decays[i], h * (0.5 * servos[i].rate_limit));
-                moved[i] = free.max(moved[i] - most).min(moved[i] + most);
+            if is_later {
+                servos.advance(h * 0.5, moving);
             }
             let mut probe = *motion;
             for i in 0..N {
                 probe[i] = slope[i].mul_add(h * reach, motion[i]);
             }
-            slope = model.derivative(&probe, moved);
+            slope = dynamics.derivative(&probe, servos.states);
             for i in 0..N {
-                sum[i] = slope[i].mul_add(weight, sum[i]);
+                weighted_slopes[i] = slope[i].mul_add(weight, weighted_slopes[i]);
             }
         }
-        // A lane that has taken its own substeps stands still while its neighbours finish.
-        let moving = left.simd_gt(0.0);
         for i in 0..N {
-            motion[i] = moving.select(motion[i] + sum[i] * (h * (1.0 / 6.0)), motion[i]);
+            motion[i] = moving.select(motion[i] + weighted_slopes[i] * (h * (1.0 / 6.0)), motion[i]);
         }
-        for i in 0..A {
-            actuators[i] = moving.select(moved[i], actuators[i]);
+        substeps -= 1.0;
+        if !substeps.simd_gt(0.0).any_true() {
+            return;
         }
-        left -= 1.0;
-        if !left.simd_gt(0.0).any_true() {
-            break;
-        }
-        slope = model.derivative(motion, *actuators);
+        slope = dynamics.derivative(motion, servos.states);
     }
-    let mut total = motion[0];
-    for value in &motion[1..] {
-        total += *value;
-    }
-    !(feasible & total.is_finite())
 }

@@ -1,11 +1,30 @@
-//! Vehicles: what describes one, and the equations that move it.
+//! Vehicles: the files that describe them, the equations that move them, and [`Flight`], through which tasks fly them.
 
-mod fleet;
+mod delay;
+mod description;
+mod file;
+mod flight;
 mod integrate;
-mod parameters;
+mod kirchhoff;
+mod mixer;
+mod polynomial;
+mod population;
 mod spatial;
-pub mod spatial_flight;
+mod spatial_readings;
+mod stiffness;
+mod thrust_curve;
 mod vertical;
-pub mod vertical_flight;
+mod vertical_readings;
 
-pub use self::parameters::{Actuators, Body, Derivatives, Vehicle};
+pub use self::description::{AXIS_NAMES, PITCH, RUDDER, STERN_PLANE, YAW};
+pub use self::file::{Motions, built_in_vehicles};
+use self::flight::Flight;
+pub use self::mixer::Mixer;
+pub use self::population::Population;
+pub use self::spatial_readings::SpatialStart;
+pub use self::vertical_readings::{MAX_START_PITCH_RATE, VerticalStart};
+
+/// A vehicle that flies east in the vertical plane.
+pub type VerticalFlight = Flight<vertical::VerticalModel, 6>;
+/// A vehicle with six degrees of freedom, of which a task may hold some.
+pub type SpatialFlight = Flight<spatial::SpatialModel, 13>;

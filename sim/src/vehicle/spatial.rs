@@ -1,124 +1,136 @@
 //! The six-degree-of-freedom model, in the usual symbols: north-east-down, and body axes forward, starboard and down.
-//! docs/navigate-3d.md has the equations. A quaternion holds the attitude, so that none is singular.
+//! `kirchhoff` lists its forces. A quaternion holds the attitude, so that none is singular.
 #![allow(non_snake_case)]
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
+use nalgebra::Matrix6;
 
-use super::Vehicle;
-use super::fleet::Model;
-use super::integrate::{Damping, Dynamics, Servo};
-use crate::files::vehicle::Motions;
-use crate::lanes::{Lanes, Row, dot};
+use super::description::{Factor, HEAVE, Term, Vehicle};
+use super::flight::Model;
+use super::integrate::{Dynamics, Servos};
+use super::kirchhoff::{all_terms, constrained_inverse, rigid_body_mass};
+use super::polynomial::{Factors, MOST_FACTORS, Polynomial};
+use super::population::Population;
+use super::stiffness::Stiffness;
+use crate::lanes::{Lanes, Row, Vector, cross, dot, splat, split};
 
 /// North, east, down; the quaternion, scalar first; u, v, w; p, q, r.
 pub type Motion<S> = [Lanes<S>; 13];
 
-#[derive(Debug, Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
 pub struct SpatialModel {
-    pub T: Row,
-    pub cruise_speed: Row,
-    W: Row,
-    B: Row,
-    per_diameter: Row,
-    /// The coefficients of each force's and moment's terms, in the order that `derivative` lists them.
-    X: [Row; 7],
-    Y: [Row; 8],
-    Z: [Row; 8],
-    K: [Row; 5],
-    M: [Row; 9],
-    N: [Row; 7],
-    /// The mass matrix falls into two blocks. These are the inverses of those for u, w, q and for v, p, r.
-    inverse_mass: [[[Row; 3]; 3]; 2],
-    /// For v, w, p, q and r.
-    damping: [Damping; 5],
-    /// The rate at which sideslip and turning feed each other, for each m/s of speed.
-    coupling: Row,
-    /// The fastest of the rates that no state changes: the fins, bobbing at the surface, rolling and swinging.
-    base_rate: Row,
+    /// The axes that are not held at zero velocity.
+    pub free: [bool; 6],
+    forces: Polynomial,
+    stiffness: Stiffness<6>,
+    /// A body that is the same to port and starboard has no mass that couples u, w and q to v, p and r.
+    is_symmetric: bool,
 }
 
-type Matrix = [[f64; 3]; 3];
+/// The stiffness's rows follow these, and then the coefficients of the forces.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Coefficients {
+    W: Row,
+    B: Row,
+    /// The weight times the centre of gravity.
+    W_rg: [Row; 3],
+    /// The buoyancy times the centre of buoyancy.
+    B_rb: [Row; 3],
+    per_height: Row,
+    inverse_mass: [[Row; 6]; 6],
+}
 
-/// The inverse, for a body that is free to move only along the axes marked true.
-fn constrained_inverse(mass: Matrix, free: [bool; 3]) -> Matrix {
-    let each = |entry: &dyn Fn(usize, usize) -> f64| [0, 1, 2].map(|i| [0, 1, 2].map(|j| entry(i, j)));
-    let m = each(&|i, j| if free[i] && free[j] { mass[i][j] } else { f64::from(i == j) });
-    let cofactor = |i: usize, j: usize| {
-        let [a, b, c, d] = [i + 1, i + 2, j + 1, j + 2].map(|index| index % 3);
-        m[a][c] * m[b][d] - m[a][d] * m[b][c]
-    };
-    let determinant: f64 = (0..3).map(|j| m[0][j] * cofactor(0, j)).sum();
-    each(&|i, j| if free[i] && free[j] { cofactor(j, i) / determinant } else { 0.0 })
+fn mass_matrix(vehicle: &Vehicle) -> Matrix6<f64> {
+    rigid_body_mass(&vehicle.body) + vehicle.added_mass
 }
 
 impl SpatialModel {
-    /// Held level at its depth, as by a perfect autopilot: w, p and q stay zero.
-    pub fn level(vehicle: &Vehicle) -> Self {
-        Self::build(vehicle, false)
-    }
-
-    fn build(vehicle @ &Vehicle { body, actuators, derivatives: d, .. }: &Vehicle, is_free: bool) -> Self {
-        let (m, W, mzg, Ixx, Iyy, Izz) = (body.mass, body.weight, body.mass * body.zg, body.Ixx, body.Iyy, body.Izz);
-        let dive = [[m - d.Xudot, 0.0, mzg], [0.0, m - d.Zwdot, -d.Zqdot], [mzg, -d.Zqdot, Iyy - d.Mqdot]];
-        let turn = [[m - d.Yvdot, -mzg, -d.Yrdot], [-mzg, Ixx - d.Kpdot, 0.0], [-d.Yrdot, 0.0, Izz - d.Nrdot]];
-        let (dive, turn) =
-            (constrained_inverse(dive, [true, is_free, is_free]), constrained_inverse(turn, [true, is_free, true]));
-
-        let diving = |Z: f64, M: f64| [1, 2].map(|axis| (dive[axis][1] * Z + dive[axis][2] * M).abs());
-        let turning = |Y: f64, N: f64| [0, 2].map(|axis| (turn[axis][0] * Y + turn[axis][2] * N).abs());
-        let (to_w, to_q, to_stern) = (diving(d.Zuw, d.Muw), diving(d.Zuq + m, d.Muq), diving(d.Zuuds, d.Muuds));
-        let (to_v, to_r, to_rudder) = (turning(d.Yuv, d.Nuv), turning(d.Yur - m, d.Nur), turning(d.Yuudr, d.Nuudr));
-        let row = Row::splat;
-        let damping =
-            |quadratic, linear, fin| Damping { quadratic: row(quadratic), linear: row(linear), fin: row(fin) };
-        let bobbing = (body.buoyancy / body.diameter * dive[0][0].max(dive[1][1]) * f64::from(is_free)).sqrt();
-        let swinging = (W * body.zg.abs() * turn[1][1].max(dive[2][2])).sqrt();
+    pub fn new(population: &Population, free: [bool; 6]) -> Self {
+        let can_act = |term: &Term| {
+            let is_held = |factor: &Factor| matches!(*factor, Factor::Velocity(i) | Factor::Magnitude(i) if !free[i]);
+            free[term.axis] && !term.factors.iter().any(is_held)
+        };
+        let terms = population.samples().flat_map(|vehicle| all_terms(&vehicle)).map(|(term, _)| term);
+        let is_symmetric = |vehicle: &Vehicle| {
+            let mass = mass_matrix(vehicle);
+            [0, 2, 4].into_iter().all(|i| [1, 3, 5].into_iter().all(|j| mass[(i, j)] == 0.0))
+        };
+        let actuators: Vec<usize> = (0..population.nominal().actuators.len()).collect();
         Self {
-            T: row(actuators.thrust),
-            cruise_speed: row(vehicle.cruise_speed()),
-            W: row(W),
-            B: row(body.buoyancy),
-            per_diameter: row(body.diameter.recip()),
-            X: [d.Xuu, d.Xwq - m, d.Xqq, d.Xvr + m, d.Xrr, -mzg, actuators.thrust].map(row),
-            Y: [d.Yvv, d.Yrr, d.Yuv, d.Ywp + m, d.Yur - m, -mzg, d.Ypq, d.Yuudr].map(row),
-            Z: [d.Zww, d.Zqq, d.Zuw, d.Zuq + m, d.Zvp - m, mzg, d.Zrp, d.Zuuds].map(row),
-            K: [-body.zg * W, d.Kpp, Iyy - Izz, mzg, actuators.propeller_torque].map(row),
-            M: [body.zg * W, d.Mww, d.Mqq, d.Mrp - (Ixx - Izz), mzg, d.Muq, d.Muw, d.Mvp, d.Muuds].map(row),
-            N: [d.Nvv, d.Nrr, d.Nuv, d.Npq - (Iyy - Ixx), d.Nwp, d.Nur, d.Nuudr].map(row),
-            inverse_mass: [dive, turn].map(|block| block.map(|entries| entries.map(row))),
-            damping: [
-                damping(turning(d.Yvv, d.Nvv)[0], to_v[0], to_rudder[0]),
-                damping(diving(d.Zww, d.Mww)[0], to_w[0], to_stern[0]),
-                damping((d.Kpp * turn[1][1]).abs(), 0.0, 0.0),
-                damping(diving(d.Zqq, d.Mqq)[1], to_q[1], to_stern[1]),
-                damping(turning(d.Yrr, d.Nrr)[1], to_r[1], to_rudder[1]),
-            ],
-            coupling: row((to_w[1] * to_q[0]).max(to_v[1] * to_r[0]).sqrt() - 2.0 * d.Xuu * dive[0][0]),
-            // Rolling is hardly damped, so an error in its phase adds up, and it needs finer steps.
-            base_rate: row(Servo::rate(actuators.fin_lag).max(bobbing).max(2.5 * swinging)),
+            free,
+            forces: Polynomial::new(terms.filter(can_act), &actuators),
+            stiffness: Stiffness::new([0, 1, 2, 3, 4, 5], population.nominal(), actuators),
+            is_symmetric: population.members().iter().all(is_symmetric),
         }
     }
 }
 
-impl Model for SpatialModel {
-    const MOTIONS: Motions = Motions::All;
+impl Model<13> for SpatialModel {
+    const STATE_NAMES: [&str; 13] =
+        ["north", "east", "down", "eta", "epsilon_1", "epsilon_2", "epsilon_3", "u", "v", "w", "p", "q", "r"];
+    const SUBSTEP_COST: usize = 25;
 
-    fn new(vehicle: &Vehicle) -> Self {
-        Self::build(vehicle, true)
+    type Equations<'a> = Equations<'a>;
+
+    fn actuators(&self) -> &[usize] {
+        &self.stiffness.actuators
     }
 
-    fn usual_rate(&self, speed: f64, fin: f64) -> f64 {
-        let fastest = self.damping.iter().map(|axis| axis.usual_rate(speed, fin)).fold(0.0, f64::max);
-        (fastest + speed * self.coupling.0[0]).max(self.base_rate.0[0])
+    fn coefficients(&self, vehicle: &Vehicle) -> Vec<Row> {
+        let body = &vehicle.body;
+        let inverse_mass = constrained_inverse(&mass_matrix(vehicle), self.free);
+        let terms = all_terms(vehicle);
+        let own = Coefficients {
+            W: Row::splat(body.weight),
+            B: Row::splat(body.buoyancy),
+            W_rg: [0, 1, 2].map(|i| Row::splat(body.weight * body.centre_of_gravity[i])),
+            B_rb: [0, 1, 2].map(|i| Row::splat(body.buoyancy * body.centre_of_buoyancy[i])),
+            per_height: Row::splat(body.height.recip()),
+            inverse_mass: std::array::from_fn(|i| std::array::from_fn(|j| Row::splat(inverse_mass[(i, j)]))),
+        };
+        let mut rows = bytemuck::cast_slice(&[own]).to_vec();
+        rows.extend(self.stiffness.coefficients(vehicle, &inverse_mass, &terms));
+        rows.extend(self.forces.coefficients(&terms));
+        rows
+    }
+
+    #[inline(always)]
+    fn equations<'a>(&'a self, rows: &'a [Row]) -> Equations<'a> {
+        let (own, rest) = split(rows);
+        let (stiffness, forces) = rest.split_at(self.stiffness.rows());
+        Equations { model: self, own, stiffness, forces, factors: Factors::new() }
+    }
+
+    #[inline(always)]
+    fn position<S: Simd>(motion: &Motion<S>) -> Vector<S> {
+        [motion[1], motion[0], -motion[2]]
+    }
+
+    #[inline(always)]
+    fn shift<S: Simd>(&self, motion: &mut Motion<S>, [east, north, up]: Vector<S>) {
+        motion[0] += north;
+        motion[1] += east;
+        // What holds a vehicle's heave holds its depth against the water too.
+        if self.free[HEAVE] {
+            motion[2] -= up;
+        }
+    }
+
+    #[inline(always)]
+    fn normalize<S: Simd>(motion: &mut Motion<S>) {
+        let epsilon = [motion[4], motion[5], motion[6]];
+        let shrink = (motion[3] * motion[3] + dot(epsilon, epsilon)).sqrt().recip();
+        for part in &mut motion[3..7] {
+            *part *= shrink;
+        }
     }
 }
 
 /// The rows of the matrix that turns body axes into north, east and down.
 #[inline(always)]
-pub fn rotation<S: Simd>([a, b, c, d]: [Lanes<S>; 4]) -> [[Lanes<S>; 3]; 3] {
-    let (b2, c2, d2) = (b + b, c + c, d + d);
+pub fn rotation<S: Simd>([a, b, c, d]: [Lanes<S>; 4]) -> [Vector<S>; 3] {
+    let [b2, c2, d2] = [b + b, c + c, d + d];
     [
         [1.0 - c * c2 - d * d2, b * c2 - a * d2, b * d2 + a * c2],
         [b * c2 + a * d2, 1.0 - b * b2 - d * d2, c * d2 - a * b2],
@@ -126,57 +138,95 @@ pub fn rotation<S: Simd>([a, b, c, d]: [Lanes<S>; 4]) -> [[Lanes<S>; 3]; 3] {
     ]
 }
 
-#[inline(always)]
-fn weigh<S: Simd, const N: usize>(terms: [Lanes<S>; N], coefficients: &[Row; N]) -> Lanes<S> {
-    let mut sum = terms[0] * coefficients[0];
-    for i in 1..N {
-        sum = terms[i].mul_add(coefficients[i].load(sum.simd), sum);
-    }
-    sum
+/// The model with one block's coefficients.
+pub struct Equations<'a> {
+    model: &'a SpatialModel,
+    own: &'a Coefficients,
+    stiffness: &'a [Row],
+    forces: &'a [Row],
+    factors: Factors<MOST_FACTORS>,
 }
 
-/// The actuators are the stern plane, the rudder, and the thrust as a multiple of the vehicle's own.
-impl Dynamics<13, 3> for SpatialModel {
+impl Equations<'_> {
+    /// -g(eta): the weight at the centre of gravity and the buoyancy at the centre of buoyancy. `down` is in body axes.
     #[inline(always)]
-    fn derivative<S: Simd>(&self, motion: &Motion<S>, [ds, dr, throttle]: [Lanes<S>; 3]) -> Motion<S> {
+    fn restoring_forces<S: Simd>(&self, depth: Lanes<S>, down: Vector<S>) -> [Lanes<S>; 6] {
+        let simd = depth.simd;
+        let Coefficients { W, B, W_rg, B_rb, per_height, .. } = self.own;
+        let wet_share = (depth * *per_height + 1.0).max(0.0).min(1.0);
+        let net_weight = W.load(simd) - wet_share * *B;
+        let mut arm = down;
+        for i in 0..3 {
+            arm[i] = W_rg[i].load(simd) - wet_share * B_rb[i];
+        }
+        let [K, M, N] = cross(arm, down);
+        [net_weight * down[0], net_weight * down[1], net_weight * down[2], K, M, N]
+    }
+
+    /// Solves M nu' = forces.
+    #[inline(always)]
+    fn accelerations<S: Simd>(&self, forces: [Lanes<S>; 6]) -> [Lanes<S>; 6] {
+        let mut accelerations = [splat(forces[0].simd, 0.0); 6];
+        self.add_accelerations::<S, 0>(&mut accelerations, forces);
+        if !self.model.is_symmetric {
+            self.add_accelerations::<S, 1>(&mut accelerations, forces);
+        }
+        accelerations
+    }
+
+    /// Adds the effect of the entries (i, j) of the inverse mass whose i + j has this parity.
+    #[inline(always)]
+    fn add_accelerations<S: Simd, const PARITY: usize>(&self, sums: &mut [Lanes<S>; 6], forces: [Lanes<S>; 6]) {
+        for (i, sum) in sums.iter_mut().enumerate() {
+            for pair in 0..3 {
+                let j = 2 * pair + (i + PARITY) % 2;
+                *sum = forces[j].mul_add(self.own.inverse_mass[i][j].load(sum.simd), *sum);
+            }
+        }
+    }
+}
+
+impl Dynamics<13> for Equations<'_> {
+    const FIRST_VELOCITY: usize = 7;
+
+    #[inline(always)]
+    fn derivative<S: Simd>(&mut self, motion: &Motion<S>, actuators: &[Row]) -> Motion<S> {
         let [_, _, depth, a, b, c, d, u, v, w, p, q, r] = *motion;
         let [north, east, down] = rotation([a, b, c, d]);
-        let net_weight = self.W.load(u.simd) - (depth * self.per_diameter + 1.0).max(0.0).min(1.0) * self.B;
-        let (uu, vv, ww, qq, rr) = (u * u, v * v.abs(), w * w.abs(), q * q.abs(), r * r.abs());
 
-        let X = net_weight * down[0] + weigh([u * u.abs(), w * q, q * q, v * r, r * r, p * r, throttle], &self.X);
-        let Y = net_weight * down[1] + weigh([vv, rr, u * v, w * p, u * r, q * r, p * q, uu * dr], &self.Y);
-        let Z = net_weight * down[2] + weigh([ww, qq, u * w, u * q, v * p, p * p + q * q, p * r, uu * ds], &self.Z);
-        let K = weigh([down[1], p * p.abs(), q * r, u * r - w * p, throttle], &self.K);
-        let M = weigh([down[0], ww, qq, p * r, v * r - w * q, u * q, u * w, v * p, uu * ds], &self.M);
-        let N = weigh([vv, rr, u * v, p * q, w * p, u * r, uu * dr], &self.N);
+        // M nu' = -g(eta) - C(nu) nu - D(nu) nu + tau
+        let mut forces = self.restoring_forces(depth, down);
+        self.factors.update([u, v, w, p, q, r], actuators, &self.model.stiffness.is_fin);
+        self.model.forces.add_to(&mut forces, self.forces, &self.factors);
+        let [u_dot, v_dot, w_dot, p_dot, q_dot, r_dot] = self.accelerations(forces);
 
-        let ([dive, turn], velocity, half) = (&self.inverse_mass, [u, v, w], [p * 0.5, q * 0.5, r * 0.5]);
+        // eta' = J(eta) nu
+        let velocity = [u, v, w];
+        let half_rates = [p * 0.5, q * 0.5, r * 0.5];
         [
             dot(north, velocity),
             dot(east, velocity),
             dot(down, velocity),
-            -dot([b, c, d], half),
-            dot([a, -d, c], half),
-            dot([d, a, -b], half),
-            dot([-c, b, a], half),
-            weigh([X, Z, M], &dive[0]),
-            weigh([Y, K, N], &turn[0]),
-            weigh([X, Z, M], &dive[1]),
-            weigh([Y, K, N], &turn[1]),
-            weigh([X, Z, M], &dive[2]),
-            weigh([Y, K, N], &turn[2]),
+            -dot([b, c, d], half_rates),
+            dot([a, -d, c], half_rates),
+            dot([d, a, -b], half_rates),
+            dot([-c, b, a], half_rates),
+            u_dot,
+            v_dot,
+            w_dot,
+            p_dot,
+            q_dot,
+            r_dot,
         ]
     }
 
     #[inline(always)]
-    fn fastest_rate<S: Simd>(&self, motion: &Motion<S>, slope: &Motion<S>, [ds, dr, _]: [Lanes<S>; 3]) -> Lanes<S> {
-        let [.., u, v, w, p, q, r] = *motion;
+    fn fastest_rate<S: Simd>(&self, motion: &Motion<S>, slope: &Motion<S>, servos: &Servos) -> Lanes<S> {
+        let [_, _, _, _, _, _, _, velocities @ ..] = *motion;
+        let [_, _, _, _, _, _, _, accelerations @ ..] = *slope;
+        let [u, v, w, p, q, r] = velocities;
         let speed = dot([u, v, w], [u, v, w]).sqrt();
-        let mut fastest = Lanes::splat(u.simd, 0.0);
-        for (axis, fin) in [dr, ds, dr, ds, dr].into_iter().enumerate() {
-            fastest = fastest.max(self.damping[axis].rate(motion[8 + axis], slope[8 + axis], speed, fin));
-        }
-        (fastest + speed * self.coupling + p.abs() + q.abs() + r.abs()).max(self.base_rate.load(u.simd))
+        let turning = p.abs() + q.abs() + r.abs();
+        self.model.stiffness.fastest_rate(self.stiffness, velocities, accelerations, speed, turning, servos)
     }
 }

@@ -1,29 +1,47 @@
 //! The depth paper's vertical-plane model, in its symbols: y is up, theta is nose up, and a positive fin angle `de`
-//! pitches the nose down. docs/environments.md has the equations.
+//! pitches the nose down. docs/environments.md has the equations. Whatever else a vehicle has in this plane, such as
+//! linear damping or bow planes, is added as in the six-degree-of-freedom model.
 #![allow(non_snake_case)]
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 
-use super::Vehicle;
-use super::fleet::Model;
-use super::integrate::{Damping, Dynamics, Servo};
-use crate::files::vehicle::Motions;
-use crate::lanes::{Lanes, Row, atan2, sin_cos};
+use super::description::{Factor, HEAVE, PITCH, SURGE, SWAY, Term, Vehicle, YAW};
+use super::flight::Model;
+use super::integrate::{Dynamics, Servos};
+use super::kirchhoff::{constrained_inverse, coriolis_terms, hydrodynamic_terms, rigid_body_mass};
+use super::polynomial::{Factors, Polynomial, Terms};
+use super::population::Population;
+use super::stiffness::Stiffness;
+use crate::Role;
+use crate::lanes::{Lanes, Row, Vector, atan2, sin_cos, splat, split, wrap};
 
 /// x, y, theta, vx, vy, wz.
-type Motion<S> = [Lanes<S>; 6];
+pub type Motion<S> = [Lanes<S>; 6];
 
-#[derive(Debug, Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+const IN_PLANE: [bool; 6] = [true, false, true, false, true, false];
+type PlaneFactors = Factors<32>;
+
 pub struct VerticalModel {
-    pub T: Row,
-    pub cruise_speed: Row,
+    /// The terms that the paper's equations lack.
+    further_forces: Polynomial,
+    stiffness: Stiffness<2>,
+}
+
+/// The stiffness's rows follow these, and then the coefficients of the further forces.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Coefficients {
+    T: Row,
     m: Row,
     G: Row,
     B: Row,
+    /// The centre of gravity, forward and up from the origin.
     xc: Row,
     yc: Row,
+    /// The centre of buoyancy, likewise.
+    xb: Row,
+    yb: Row,
     L: Row,
     per_diameter: Row,
     /// rho S / 2.
@@ -40,72 +58,167 @@ pub struct VerticalModel {
     /// The cross-flow drag: the coefficients of vy|vy| and wz|wz|.
     eta_cross: [Row; 2],
     mu_cross: [Row; 2],
-    /// For heave and for pitch.
-    damping: [Damping; 2],
-    /// The rate at which heave and pitch feed each other, for each m/s of speed.
-    coupling: Row,
-    /// The fastest of the rates that no state changes: the fin, bobbing at the surface, and swinging.
-    base_rate: Row,
 }
 
-impl Model for VerticalModel {
-    const MOTIONS: Motions = Motions::Vertical;
+impl VerticalModel {
+    /// The vehicle's first actuator must be its stern plane. Fails with why it does not stay in the vertical plane.
+    pub fn new(population: &Population) -> Result<Self, String> {
+        let vehicle = population.nominal();
+        if vehicle.added_mass[(SURGE, HEAVE)] != 0.0 || vehicle.added_mass[(SURGE, PITCH)] != 0.0 {
+            return Err("this task's model has no Xwdot or Xqdot: leave them out, or fly AuvNavigate3d-v0".into());
+        }
+        let acts_on = |fin, axes: [usize; 2]| axes.iter().any(|&axis| vehicle.derivative(Term::fin(axis, fin)) != 0.0);
+        let fins: Vec<usize> = (0..vehicle.actuators.len()).filter(|&fin| acts_on(fin, [HEAVE, PITCH])).collect();
+        if let Some(&fin) = fins.iter().find(|&&fin| acts_on(fin, [SWAY, YAW])) {
+            let name = &vehicle.actuators[fin].name;
+            return Err(format!("the fin {name} also pushes sideways, and this task flies in the vertical plane"));
+        }
+        if fins.len() > PlaneFactors::MOST_ACTUATORS {
+            return Err(format!("this task flies at most {} fins", PlaneFactors::MOST_ACTUATORS));
+        }
+        let further =
+            population.samples().flat_map(|sample| further_terms(&sample, hydrodynamic_terms(&sample), &fins));
+        let further_forces = Polynomial::new(further.map(|(term, _)| term), &fins);
+        Ok(Self { further_forces, stiffness: Stiffness::new([HEAVE, PITCH], vehicle, fins) })
+    }
+}
 
-    fn new(vehicle @ &Vehicle { body, actuators, derivatives: d, xc }: &Vehicle) -> Self {
-        let (k, L, m) = (body.density * body.frontal_area / 2.0, body.length, body.mass);
-        let (m11, m22, m26, m66) = (m - d.Xudot, m - d.Zwdot, m * xc + d.Zqdot, body.Iyy - d.Mqdot);
-        let inverse_mass = [[m66, -m26], [-m26, m22]].map(|row| row.map(|entry| entry / (m22 * m66 - m26 * m26)));
-        let Cy = [-d.Zuw / k, -d.Zuuds / k, -d.Zuq / (k * L)];
-        let mz = [d.Muw / (k * L), d.Muuds / (k * L), d.Muq / (k * L * L)];
-        let (eta_cross, mu_cross) = ([d.Zww, -d.Zqq], [-d.Mww, d.Mqq]);
+/// The vehicle's forces in the vertical plane, less those that the paper's equations already have.
+fn further_terms(vehicle: &Vehicle, hydrodynamic: Terms, fins: &[usize]) -> Terms {
+    let is_in_plane = |term: Term| {
+        let can_vary = |factor| match factor {
+            Factor::One => true,
+            Factor::Velocity(axis) | Factor::Magnitude(axis) => IN_PLANE[axis],
+            Factor::Actuator(index) => fins.contains(&index),
+        };
+        IN_PLANE[term.axis] && term.factors.into_iter().all(can_vary)
+    };
+    let is_in_paper = |term: Term| match term.axis {
+        SURGE => term == Term::quadratic(SURGE, SURGE),
+        axis => {
+            let is_drag_or_lift = |cause| term == Term::quadratic(axis, cause) || term == Term::lift(axis, cause);
+            is_drag_or_lift(HEAVE) || is_drag_or_lift(PITCH) || term == Term::fin(axis, fins[0])
+        }
+    };
+    // The paper takes Xwq and Xqq from the added mass, so only a vehicle's departure from that is left.
+    let implied = coriolis_terms(&vehicle.added_mass).into_iter().filter(|(term, _)| term.axis == SURGE);
+    let propellers = vehicle.actuators.iter().filter(|actuator| actuator.role() == Role::Propeller);
+    let thrust_moments =
+        propellers.map(|propeller| (Term::new(PITCH, Factor::One, Factor::One), propeller.wrench()[PITCH]));
+    let all = hydrodynamic.into_iter().chain(implied.map(|(term, value)| (term, -value))).chain(thrust_moments);
+    all.filter(|&(term, _)| is_in_plane(term) && !is_in_paper(term)).collect()
+}
 
-        let response = |eta: f64, mu: f64| inverse_mass.map(|[a, b]| (a * eta + b * mu).abs());
-        let to_heave = response(k * Cy[0], k * L * mz[0]);
-        let to_pitch = response(k * L * Cy[2] - m, k * L * L * mz[2] - m * xc);
-        let to_fin = response(k * Cy[1], k * L * mz[1]);
-        let bobbing = (body.buoyancy / body.diameter / m11.min(m22)).sqrt();
-        let swinging = (body.weight * body.zg.hypot(xc) * inverse_mass[1][1]).sqrt();
+impl Model<6> for VerticalModel {
+    const STATE_NAMES: [&str; 6] = ["x", "y", "theta", "vx", "vy", "wz"];
+    const SUBSTEP_COST: usize = 15;
+
+    type Equations<'a> = Equations<'a>;
+
+    fn actuators(&self) -> &[usize] {
+        &self.stiffness.actuators
+    }
+
+    fn coefficients(&self, vehicle: &Vehicle) -> Vec<Row> {
+        let body = &vehicle.body;
+        let hydrodynamic = hydrodynamic_terms(vehicle);
+        let stern_plane = self.actuators()[0];
+        let [Zuw, Zuq, Muw, Muq] = [(HEAVE, HEAVE), (HEAVE, PITCH), (PITCH, HEAVE), (PITCH, PITCH)]
+            .map(|(axis, velocity)| hydrodynamic.coefficient(Term::lift(axis, velocity)));
+        let [Xuu, Zww, Zqq, Mww, Mqq] =
+            [(SURGE, SURGE), (HEAVE, HEAVE), (HEAVE, PITCH), (PITCH, HEAVE), (PITCH, PITCH)]
+                .map(|(axis, velocity)| hydrodynamic.coefficient(Term::quadratic(axis, velocity)));
+        let [Zuuds, Muuds] = [HEAVE, PITCH].map(|axis| hydrodynamic.coefficient(Term::fin(axis, stern_plane)));
+
+        // The paper leaves out the mass by which a low centre of gravity couples surge and pitch.
+        let mut mass = rigid_body_mass(body) + vehicle.added_mass;
+        mass[(SURGE, PITCH)] = 0.0;
+        mass[(PITCH, SURGE)] = 0.0;
+        let inverse = constrained_inverse(&mass, IN_PLANE);
+
+        let k = body.density * body.frontal_area / 2.0;
+        let L = body.length;
         let row = Row::splat;
-        Self {
-            T: row(actuators.thrust),
-            cruise_speed: row(vehicle.cruise_speed()),
-            m: row(m),
+        // The paper's y is minus z, which turns the sign of whatever has one of y and vy.
+        let own = Coefficients {
+            T: row(vehicle.propeller_thrust()),
+            m: row(body.mass),
             G: row(body.weight),
             B: row(body.buoyancy),
-            xc: row(xc),
-            yc: row(-body.zg),
+            xc: row(body.centre_of_gravity.x),
+            yc: row(-body.centre_of_gravity.z),
+            xb: row(body.centre_of_buoyancy.x),
+            yb: row(-body.centre_of_buoyancy.z),
             L: row(L),
-            per_diameter: row(body.diameter.recip()),
+            per_diameter: row(body.height.recip()),
             k: row(k),
-            per_m11: row(m11.recip()),
-            m22: row(m22),
-            m26: row(m26),
-            inverse_mass: inverse_mass.map(|entries| entries.map(row)),
-            CxS: row(-d.Xuu / k),
-            Cy: Cy.map(row),
-            mz: mz.map(row),
-            eta_cross: eta_cross.map(row),
-            mu_cross: mu_cross.map(row),
-            damping: [0, 1].map(|axis| Damping {
-                quadratic: row(response(eta_cross[axis], mu_cross[axis])[axis]),
-                linear: row([to_heave, to_pitch][axis][axis]),
-                fin: row(to_fin[axis]),
-            }),
-            coupling: row((to_heave[1] * to_pitch[0]).sqrt() - 2.0 * d.Xuu / m11),
-            base_rate: row(Servo::rate(actuators.fin_lag).max(bobbing).max(swinging)),
+            per_m11: row(inverse[(SURGE, SURGE)]),
+            m22: row(mass[(HEAVE, HEAVE)]),
+            m26: row(-mass[(HEAVE, PITCH)]),
+            inverse_mass: [
+                [inverse[(HEAVE, HEAVE)], -inverse[(HEAVE, PITCH)]].map(row),
+                [-inverse[(PITCH, HEAVE)], inverse[(PITCH, PITCH)]].map(row),
+            ],
+            CxS: row(-Xuu / k),
+            Cy: [-Zuw / k, -Zuuds / k, -Zuq / (k * L)].map(row),
+            mz: [Muw / (k * L), Muuds / (k * L), Muq / (k * L * L)].map(row),
+            eta_cross: [Zww, -Zqq].map(row),
+            mu_cross: [-Mww, Mqq].map(row),
+        };
+        let rigid_body =
+            [(Term::lift(HEAVE, PITCH), body.mass), (Term::lift(PITCH, PITCH), -body.mass * body.centre_of_gravity.x)];
+        let mut rows = bytemuck::cast_slice(&[own]).to_vec();
+        rows.extend(self.stiffness.coefficients(
+            vehicle,
+            &inverse,
+            &hydrodynamic.clone().into_iter().chain(rigid_body).collect(),
+        ));
+        if !self.further_forces.is_empty() {
+            rows.extend(self.further_forces.coefficients(&further_terms(vehicle, hydrodynamic, self.actuators())));
         }
+        rows
     }
 
-    fn usual_rate(&self, speed: f64, fin: f64) -> f64 {
-        let [heave, pitch] = self.damping.map(|axis| axis.usual_rate(speed, fin));
-        (heave.max(pitch) + speed * self.coupling.0[0]).max(self.base_rate.0[0])
+    #[inline(always)]
+    fn equations<'a>(&'a self, rows: &'a [Row]) -> Equations<'a> {
+        let (own, rest) = split(rows);
+        let (stiffness, further_forces) = rest.split_at(self.stiffness.rows());
+        Equations { model: self, own, stiffness, further_forces }
+    }
+
+    #[inline(always)]
+    fn position<S: Simd>(motion: &Motion<S>) -> Vector<S> {
+        [motion[0], splat(motion[0].simd, 0.0), motion[1]]
+    }
+
+    #[inline(always)]
+    fn shift<S: Simd>(&self, motion: &mut Motion<S>, [east, _, up]: Vector<S>) {
+        motion[0] += east;
+        motion[1] += up;
+    }
+
+    #[inline(always)]
+    fn normalize<S: Simd>(motion: &mut Motion<S>) {
+        motion[2] = wrap(motion[2]);
     }
 }
 
-impl Dynamics<6, 1> for VerticalModel {
+/// The model with one block's coefficients.
+pub struct Equations<'a> {
+    model: &'a VerticalModel,
+    own: &'a Coefficients,
+    stiffness: &'a [Row],
+    further_forces: &'a [Row],
+}
+
+impl Dynamics<6> for Equations<'_> {
+    const FIRST_VELOCITY: usize = 3;
+
     #[inline(always)]
-    fn derivative<S: Simd>(&self, &[_, y, theta, vx, vy, wz]: &Motion<S>, [de]: [Lanes<S>; 1]) -> Motion<S> {
-        let Self { m, G, B, T, xc, yc, k, L, m22, m26, CxS, Cy, mz, .. } = self;
+    fn derivative<S: Simd>(&mut self, &[_, y, theta, vx, vy, wz]: &Motion<S>, fins: &[Row]) -> Motion<S> {
+        let simd = y.simd;
+        let Coefficients { m, G, B, T, xc, yc, xb, yb, k, L, m22, m26, CxS, Cy, mz, .. } = self.own;
+        let de = fins[0].load(simd);
         let (sin, cos) = sin_cos(theta);
         let v_squared = vx * vx + vy * vy;
         // With the abs, alpha stays continuous when the hull slides back tail first.
@@ -113,35 +226,48 @@ impl Dynamics<6, 1> for VerticalModel {
         let Q = v_squared * *k;
         // Q wbar, without dividing by a speed that can be zero.
         let Q_wbar = v_squared.sqrt() * (wz * *k * *L);
-        let dG = G.load(y.simd) - (1.0 - y * self.per_diameter).max(0.0).min(1.0) * *B;
-        let (vy_cross, wz_cross) = (vy * vy.abs(), wz * wz.abs());
+        let buoyancy = (1.0 - y * self.own.per_diameter).max(0.0).min(1.0) * *B;
+        let dG = G.load(simd) - buoyancy;
+        let vy_cross = vy * vy.abs();
+        let wz_cross = wz * wz.abs();
 
         let lift = Q * (alpha * Cy[0] + de * Cy[1]) + Q_wbar * Cy[2];
         let moment = (Q * (alpha * mz[0] + de * mz[1]) + Q_wbar * mz[2]) * *L;
-        let eta_cross = vy_cross * self.eta_cross[0] + wz_cross * self.eta_cross[1];
-        let mu_cross = vy_cross * self.mu_cross[0] + wz_cross * self.mu_cross[1];
-        let eta = eta_cross - vx * wz * *m - dG * cos + lift;
-        let mu = mu_cross - vx * wz * *m * *xc + (sin * *yc - cos * *xc) * *G + moment;
+        let righting = (sin * *yc - cos * *xc) * *G - (sin * *yb - cos * *xb) * buoyancy;
+        let eta_cross = vy_cross * self.own.eta_cross[0] + wz_cross * self.own.eta_cross[1];
+        let mu_cross = vy_cross * self.own.mu_cross[0] + wz_cross * self.own.mu_cross[1];
+        let mut eta = eta_cross - vx * wz * *m - dG * cos + lift;
+        let mut mu = mu_cross - vx * wz * *m * *xc + righting + moment;
         // Q CxS going forward. Tail first, Q CxS would push the hull ever faster backwards, so the drag turns round.
         let drag = (vx * vx.abs() + vy * vy) * *k * *CxS;
-        let surge = T.load(y.simd) - drag - dG * sin + vy * wz * *m22 + wz * wz * *m26;
+        let mut surge = T.load(simd) - drag - dG * sin + vy * wz * *m22 + wz * wz * *m26;
 
-        let [heave, pitch] = &self.inverse_mass;
+        if !self.model.further_forces.is_empty() {
+            let zero = splat(simd, 0.0);
+            let mut factors = PlaneFactors::new();
+            factors.update([vx, zero, -vy, zero, wz, zero], fins, &self.model.stiffness.is_fin);
+            let mut forces = [zero; 6];
+            self.model.further_forces.add_to(&mut forces, self.further_forces, &factors);
+            surge += forces[SURGE];
+            eta -= forces[HEAVE];
+            mu += forces[PITCH];
+        }
+
+        let [heave, pitch] = &self.own.inverse_mass;
         [
             vx * cos - vy * sin,
             vx * sin + vy * cos,
             wz,
-            surge * self.per_m11,
+            surge * self.own.per_m11,
             eta * heave[0] + mu * heave[1],
             eta * pitch[0] + mu * pitch[1],
         ]
     }
 
     #[inline(always)]
-    fn fastest_rate<S: Simd>(&self, motion: &Motion<S>, slope: &Motion<S>, [fin]: [Lanes<S>; 1]) -> Lanes<S> {
+    fn fastest_rate<S: Simd>(&self, motion: &Motion<S>, slope: &Motion<S>, servos: &Servos) -> Lanes<S> {
         let [.., vx, vy, wz] = *motion;
         let v = (vx * vx + vy * vy).sqrt();
-        let fastest = self.damping[0].rate(vy, slope[4], v, fin).max(self.damping[1].rate(wz, slope[5], v, fin));
-        (fastest + v * self.coupling + wz.abs()).max(self.base_rate.load(v.simd))
+        self.model.stiffness.fastest_rate(self.stiffness, [vy, wz], [slope[4], slope[5]], v, wz.abs(), servos)
     }
 }

@@ -4,7 +4,7 @@
 use fearless_simd::prelude::*;
 
 use crate::lanes::{Lanes, Mask, Vector, dot, minus, splat};
-use crate::vehicle::spatial_flight::Pose;
+use crate::pose::Pose;
 
 /// The curve is tested as straight pieces of at most this duration. In a REMUS's tightest turn they stray by a millimetre.
 const PIECE_SECONDS: f64 = 0.125;

@@ -95,3 +95,12 @@ fn impossible_maps_are_refused() {
     assert!(refusal(ID, json!({"obstacles": [[1, 2]]})).contains("obstacles[0]"));
     assert!(refusal("AuvSonarTen-v0", json!({"obstacle_count": 5})).contains("only to random maps"));
 }
+
+#[test]
+fn a_start_heading_can_be_drawn() {
+    let mut pool = pool("AuvSonar-v0", json!({"start_heading_deg": [-90, 0]}), 200, auv_sim::Autoreset::Disabled);
+    reset(&mut pool, &[]);
+    let headings: Vec<f64> = (0..200).map(|env| pool.scene(env).unwrap().attitude[2].to_degrees()).collect();
+    assert!(headings.iter().all(|heading| (-90.0..=0.0).contains(heading)));
+    assert_near("mean", mean(headings), -45.0, 6.0);
+}

@@ -19,7 +19,7 @@ pub fn resolved(id: &str, key: &str, text: &str) -> Value {
 }
 
 /// The depth after a dive and a climb.
-fn manoeuvre(config: Value) -> f64 {
+pub fn manoeuvre(config: Value) -> f64 {
     let mut pool = single("AuvDepth-v0", config, &[]);
     (0..200).for_each(|tick| _ = step(&mut pool, &[if tick < 120 { 0.5 } else { -0.2 }]));
     -pool.scene(0).unwrap().position[2]
@@ -78,7 +78,7 @@ fn a_vehicle_that_is_not_physical_is_refused_with_its_line() {
         (REMUS, "Zuw = -28.6", "Zuw = nan", "finite"),
         (REMUS, "Zuw = -28.6", "Zuw = -28,6", "decimal point"),
         (REMUS, "Muuds = -6.15", "Muds = -6.15", "nearest is \"Muuds\""),
-        (REMUS, "format = 1", "format = 2", "reads format 1"),
+        (REMUS, "format = 2", "format = 3", "reads formats 1 to 2"),
         (COEFFICIENTS, "l22 = 35.5", "l22 = -35.5", "positive definite"),
         (COEFFICIENTS, "mz_w = -0.077033", "mz_w = 0.5", "damping"),
     ] {

@@ -128,3 +128,30 @@ fn impossible_seas_are_refused() {
     assert!(refusal(ID, json!({"wave_height": 1, "wave_period": 6, "step_seconds": 1})).contains("wave_period"));
     assert!(refusal("AuvSonar-v0", json!({"wave_height": 1})).contains("unknown config key"));
 }
+
+/// The largest horizontal and vertical speeds of the water that a vehicle meets at the start of many episodes.
+fn strongest_flow(id: &str, config: Value, start: &[f64]) -> [f64; 2] {
+    let wave = json!({"wave_height": 2, "wave_period": 10, "wave_components": 1, "info_true_state": true});
+    let mut pool = pool(id, with(with(calm(id), wave), config), 2000, Autoreset::Disabled);
+    let start_states = start.repeat(2000);
+    let observed = pool.reset(auv_sim::Reset { start_states: &start_states, ..Default::default() }, || None).unwrap();
+    ["true_water_east", "true_water_up"].map(|name| infos(&pool, &observed, name).into_iter().fold(0.0, f64::max))
+}
+
+#[test]
+fn waves_do_not_flow_through_a_floor() {
+    let seabed = json!({"seabed": [[0, 10], [1000, 10]]});
+    let floor = json!({"floor_depth": 10, "start_depth": 5, "depths": [4, 6], "obstacles": []});
+    // Linear theory for a wave of 2 m and 10 s in 10 m of water, where its wavenumber is 0.06802 per metre.
+    for (altitude, expected) in [(1.5, [0.8606, 0.0875]), (0.0, [0.8561, 0.0]), (10.0, [1.0619, 0.6283])] {
+        let over_seabed = [0.0, altitude, 0.0, CRUISE, 0.0, 0.0, 0.0];
+        let over_floor = crate::spatial::level_at(10.0 - altitude);
+        for flow in [
+            strongest_flow("AuvTerrain-v0", seabed.clone(), &over_seabed),
+            strongest_flow("AuvNavigate3d-v0", floor.clone(), &over_floor),
+        ] {
+            assert_near("horizontal", flow[0], expected[0], 0.001);
+            assert_near("vertical", flow[1], expected[1], 0.001);
+        }
+    }
+}

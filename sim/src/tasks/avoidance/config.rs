@@ -3,10 +3,21 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::config::{Drawn, in_arena, interval_within, invalid, within, within_count};
 use crate::files::obstacles::MAX_OBSTACLES;
+use crate::tasks::goal::GoalRewards;
 use crate::tasks::{MAX_BEAMS, REWARD_WEIGHTS};
 use crate::world::EXTENT;
 
 const MAX_TURNS: usize = 256;
+
+pub const DEFAULT_REWARDS: GoalRewards = GoalRewards {
+    goal_reward: 100.0,
+    collision_reward: -50.0,
+    out_of_bounds_reward: -50.0,
+    progress_reward: 1.0,
+    step_penalty: 1.0,
+    proximity_penalty: 2.0,
+    safe_distance: 5.0,
+};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AvoidanceConfig {
@@ -25,15 +36,8 @@ pub struct AvoidanceConfig {
     pub sonar_resolution: f64,
     pub bearing_resolution_deg: f64,
 
-    pub goal_reward: f64,
-    pub collision_reward: f64,
-    pub out_of_bounds_reward: f64,
-    pub progress_reward: f64,
-    pub step_penalty: f64,
-    /// For each 10 degrees.
+    /// It is charged for each 10 degrees.
     pub turn_penalty: f64,
-    pub proximity_penalty: f64,
-    pub safe_distance: f64,
 
     /// These three apply to random maps.
     pub obstacle_count: usize,
@@ -57,14 +61,7 @@ impl Default for AvoidanceConfig {
             sonar_range: 30.0,
             sonar_resolution: 1.0,
             bearing_resolution_deg: 10.0,
-            goal_reward: 100.0,
-            collision_reward: -50.0,
-            out_of_bounds_reward: -50.0,
-            progress_reward: 1.0,
-            step_penalty: 1.0,
             turn_penalty: 0.05,
-            proximity_penalty: 2.0,
-            safe_distance: 5.0,
             obstacle_count: 10,
             obstacle_radius: 5.0,
             obstacle_area: [10.0, 90.0],
@@ -79,22 +76,11 @@ impl AvoidanceConfig {
             ("step_seconds", self.step_seconds),
             ("goal_half_width", self.goal_half_width),
             ("sonar_range", self.sonar_range),
-            ("safe_distance", self.safe_distance),
             ("obstacle_radius", self.obstacle_radius),
         ] {
             within(key, length, 0.001..=EXTENT)?;
         }
-        for (key, weight) in [
-            ("goal_reward", self.goal_reward),
-            ("collision_reward", self.collision_reward),
-            ("out_of_bounds_reward", self.out_of_bounds_reward),
-            ("progress_reward", self.progress_reward),
-            ("step_penalty", self.step_penalty),
-            ("turn_penalty", self.turn_penalty),
-            ("proximity_penalty", self.proximity_penalty),
-        ] {
-            within(key, weight, REWARD_WEIGHTS)?;
-        }
+        within("turn_penalty", self.turn_penalty, REWARD_WEIGHTS)?;
         within_count("turns_deg", self.turns_deg.len(), 1..=MAX_TURNS)?;
         self.turns_deg.iter().try_for_each(|&turn| within("turns_deg", turn, -180.0..=180.0))?;
         self.start_heading_deg.check("start_heading_deg", -360.0..=360.0)?;

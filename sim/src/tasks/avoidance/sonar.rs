@@ -13,6 +13,7 @@ pub struct Sonar {
     resolution: f64,
     /// Counter-clockwise from the nose.
     pub angles_deg: Vec<f64>,
+    /// The sine and cosine of each of those.
     directions: Vec<(f64, f64)>,
 }
 
@@ -34,7 +35,8 @@ impl Sonar {
             let half_chord_squared = along * along - tangent_squared;
             let hit = half_chord_squared.simd_ge(0.0) & along.simd_gt(0.0);
             // From inside, the near crossing is behind the vehicle, and the negative distance reads as the least.
-            let (distance, nearest) = (along - half_chord_squared.sqrt(), row.load(simd));
+            let distance = along - half_chord_squared.sqrt();
+            let nearest = row.load(simd);
             row.store((hit | inside).select(nearest.min(distance), nearest));
         }
     }

@@ -17,9 +17,9 @@ use crate::Error;
 use crate::config::{Keys, invalid};
 use crate::files::obstacles::{self, Arena, Ball, Obstacle, Shapes};
 use crate::lanes::{Lanes, Mask, Row, dispatch, load, minus, splat};
+use crate::pose::Pose;
 use crate::random::Rng;
 use crate::scene::Scene;
-use crate::vehicle::spatial_flight::Pose;
 
 /// A vehicle at the end of a step. To obstacles it is a ball.
 pub struct Hull<'a, S: Simd> {

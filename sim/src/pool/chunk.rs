@@ -3,12 +3,13 @@
 use rand::SeedableRng;
 
 use super::{Autoreset, Episode, Observed, Reset, Stepped};
-use crate::kernel::Kernel;
 use crate::lanes::{LANES, Row};
 use crate::random::Rng;
+use crate::simulator::Simulator;
 use crate::{ActionSpace, Environment, Error};
 
-pub struct Run<'a> {
+/// The blocks that one thread takes at a time.
+pub struct Chunk<'a> {
     environment: &'a Environment,
     first_env: usize,
     rows: &'a mut [Row],
@@ -17,13 +18,13 @@ pub struct Run<'a> {
 
 /// Up to eight environments. Spare lanes shadow lane 0, so that they hold a sound state and add no work.
 struct Block<'a> {
-    kernel: &'a dyn Kernel,
+    simulator: &'a dyn Simulator,
     first_env: usize,
     rows: &'a mut [Row],
     episodes: &'a mut [Episode],
 }
 
-impl<'a> Run<'a> {
+impl<'a> Chunk<'a> {
     pub fn new(
         environment: &'a Environment,
         first_env: usize,
@@ -38,15 +39,16 @@ impl<'a> Run<'a> {
         self,
         mut work: impl FnMut(&mut Block, &mut [Row], &mut [Row], &mut Stepped) -> Result<(), Error>,
     ) -> Result<Stepped, Error> {
-        let (kernel, spec) = (&*self.environment.kernel, self.environment.spec());
+        let simulator = &*self.environment.simulator;
+        let spec = self.environment.spec();
         let mut out = Stepped::with_capacity(spec, self.episodes.len());
         let mut scratch = vec![Row::default(); spec.actions.size() + spec.observations.len() + spec.infos.len()];
         let (actions, sensed) = scratch.split_at_mut(spec.actions.size());
         let blocks = self.rows.chunks_mut(spec.state_size).zip(self.episodes.chunks_mut(LANES));
         for (index, (rows, episodes)) in blocks.enumerate() {
-            let mut block = Block { kernel, first_env: self.first_env + index * LANES, rows, episodes };
+            let mut block = Block { simulator, first_env: self.first_env + index * LANES, rows, episodes };
             work(&mut block, actions, sensed, &mut out)?;
-            let (observations, infos) = block.observe(sensed);
+            let (observations, infos) = block.observe(sensed)?;
             out.observed.push(observations, infos, 0..block.episodes.len());
         }
         Ok(out)
@@ -59,9 +61,10 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// Observes blocks whose rows were written from outside.
-    pub fn refresh(self) -> Result<Stepped, Error> {
+    /// Completes and observes blocks whose stored rows came from a snapshot.
+    pub fn restore(self) -> Result<Stepped, Error> {
         self.each_block(|block, _, _, _| {
+            (0..block.episodes.len()).for_each(|lane| block.simulator.restore(block.rows, lane));
             block.refresh();
             Ok(())
         })
@@ -71,13 +74,17 @@ impl<'a> Run<'a> {
         let limit = self.environment.max_episode_steps.unwrap_or(u64::MAX);
         self.each_block(|block, action_rows, sensed, out| {
             block.gather(actions, action_rows);
-            let outcome = block.kernel.step(block.rows, action_rows);
-            let (mut waiting, mut ended) = (0, 0);
-            let (mut rewards, mut terminated, mut truncated) = ([0.0; LANES], [false; LANES], [false; LANES]);
+            let outcome = block.simulator.step(block.rows, action_rows);
+            // These two have a bit for each lane.
+            let mut to_reset = 0;
+            let mut ended = 0;
+            let mut rewards = [0.0; LANES];
+            let mut terminated = [false; LANES];
+            let mut truncated = [false; LANES];
             for (lane, episode) in block.episodes.iter_mut().enumerate() {
                 // It moved with its block, but the reset below discards that.
                 if episode.ended {
-                    waiting |= 1 << lane;
+                    to_reset |= 1 << lane;
                     continue;
                 }
                 if outcome.diverged >> lane & 1 == 1 {
@@ -95,10 +102,10 @@ impl<'a> Run<'a> {
             out.terminated.extend_from_slice(&terminated[..used]);
             out.truncated.extend_from_slice(&truncated[..used]);
             if autoreset == Autoreset::SameStep && ended != 0 {
-                block.keep_last(ended, sensed, &mut out.last_observed);
-                waiting = ended;
+                block.keep_last(ended, sensed, &mut out.last_observed)?;
+                to_reset = ended;
             }
-            block.reset(waiting, &Reset::default())
+            block.reset(to_reset, &Reset::default())
         })
     }
 }
@@ -115,22 +122,28 @@ impl Block<'_> {
         for (component, row) in rows.iter_mut().enumerate() {
             row.0 = std::array::from_fn(|lane| *own.get(lane * size + component).unwrap_or(&own[component]));
         }
-        if let ActionSpace::Box(components) = &self.kernel.spec().actions {
+        if let ActionSpace::Box(components) = &self.simulator.spec().actions {
             for (row, component) in rows.iter_mut().zip(components) {
                 row.0 = row.0.map(|action| action.clamp(component.low, component.high));
             }
         }
     }
 
-    fn observe<'s>(&self, sensed: &'s mut [Row]) -> (&'s [Row], &'s [Row]) {
-        let (observations, infos) = sensed.split_at_mut(self.kernel.spec().observations.len());
-        self.kernel.observe(self.rows, observations, infos);
-        (observations, infos)
+    /// Splits `sensed` into the observations and the infos, and fills both.
+    fn observe<'s>(&self, sensed: &'s mut [Row]) -> Result<(&'s [Row], &'s [Row]), Error> {
+        let (observations, infos) = sensed.split_at_mut(self.simulator.spec().observations.len());
+        let first_with_nan = self.simulator.observe(self.rows, observations, infos).trailing_zeros() as usize;
+        if first_with_nan < self.episodes.len() {
+            return Err(Error::Failed { env: self.first_env + first_with_nan, cause: "diverged to NaN" });
+        }
+        Ok((observations, infos))
     }
 
-    fn keep_last(&self, lanes: u8, sensed: &mut [Row], last: &mut Observed) {
-        let (observations, infos) = self.observe(sensed);
+    /// Adds what these lanes observe to `last`, before a reset replaces it.
+    fn keep_last(&self, lanes: u8, sensed: &mut [Row], last: &mut Observed) -> Result<(), Error> {
+        let (observations, infos) = self.observe(sensed)?;
         lanes_in(lanes).for_each(|lane| last.push(observations, infos, lane..lane + 1));
+        Ok(())
     }
 
     fn reset(&mut self, lanes: u8, request: &Reset) -> Result<(), Error> {
@@ -138,13 +151,15 @@ impl Block<'_> {
             return Ok(());
         }
         for lane in lanes_in(lanes) {
-            let (env, episode) = (self.first_env + lane, &mut self.episodes[lane]);
+            let env = self.first_env + lane;
+            let episode = &mut self.episodes[lane];
             if let Some(seed) = request.seed(env) {
                 episode.rng = Rng::seed_from_u64(seed);
             }
-            (episode.steps, episode.ended) = (0, false);
-            let start = request.start(env, self.kernel.spec().start.len());
-            self.kernel
+            episode.steps = 0;
+            episode.ended = false;
+            let start = request.start(env, self.simulator.spec().start.len());
+            self.simulator
                 .reset(self.rows, lane, &mut episode.rng, start)
                 .map_err(|cause| Error::Failed { env, cause })?;
         }
@@ -159,6 +174,6 @@ impl Block<'_> {
                 row[self.episodes.len()..].fill(shadowed);
             }
         }
-        self.kernel.refresh(self.rows);
+        self.simulator.refresh(self.rows);
     }
 }

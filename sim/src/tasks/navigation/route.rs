@@ -1,4 +1,4 @@
-//! The places that a passage must reach, in order.
+//! The places that a vehicle must reach, in order.
 
 use std::f64::consts::TAU;
 
@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 
-use super::config::{PassageConfig, SpatialConfig};
+use super::config::{NavigationConfig, SpatialConfig};
 use crate::Error;
 use crate::config::{Drawn, Keys, in_arena, interval_within, invalid, within, within_count};
 use crate::lanes::{LANES, Lanes, Mask, Row, Vector, load, minus, set_lane, splat};
@@ -45,7 +45,7 @@ pub struct RandomRoute {
 }
 
 impl Route {
-    pub fn new(keys: &mut Keys, passage: &PassageConfig, spatial: &SpatialConfig) -> Result<Self, Error> {
+    pub fn new(keys: &mut Keys, common: &NavigationConfig, spatial: &SpatialConfig) -> Result<Self, Error> {
         let config = RouteConfig {
             waypoints: None,
             waypoint_count: 3,
@@ -57,13 +57,13 @@ impl Route {
             within("waypoint_count", config.waypoint_count, 1..=MAX_WAYPOINTS)?;
             config.leg_length.check("leg_length", 0.001..=EXTENT)?;
             within("leg_slope", config.leg_slope, 0.0..=10.0)?;
-            interval_within("obstacle_area", passage.obstacle_area, passage.arena[0]..=passage.arena[1])?;
-            return Ok(Self::Random(RandomRoute { config, area: passage.obstacle_area, depths: spatial.depths }));
+            interval_within("obstacle_area", common.obstacle_area, common.arena[0]..=common.arena[1])?;
+            return Ok(Self::Random(RandomRoute { config, area: common.obstacle_area, depths: spatial.depths }));
         };
         within_count("waypoints", waypoints.len(), 1..=MAX_WAYPOINTS)?;
         for (index, &[x, y, depth]) in waypoints.iter().enumerate() {
             let key = format!("waypoints[{index}]");
-            in_arena(&key, [x, y], passage.arena)?;
+            in_arena(&key, [x, y], common.arena)?;
             if !(0.0..=spatial.floor_depth).contains(&depth) {
                 return Err(invalid(key, format!("a depth of {depth} is not between the surface and \"floor_depth\"")));
             }

@@ -2,14 +2,24 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::config::{Drawn, in_arena, interval_within, invalid, within, within_count};
+use crate::tasks::goal::GoalRewards;
 use crate::tasks::{MAX_BEAMS, REWARD_WEIGHTS};
-use crate::world::EXTENT;
+use crate::world::{EXTENT, MAX_DEPTH};
 
 const MAX_RUDDER_LEVELS: usize = 256;
-pub const MAX_DEPTH: f64 = 11_000.0;
+
+pub const DEFAULT_REWARDS: GoalRewards = GoalRewards {
+    goal_reward: 100.0,
+    collision_reward: -100.0,
+    out_of_bounds_reward: -100.0,
+    progress_reward: 1.0,
+    step_penalty: 0.05,
+    proximity_penalty: 0.5,
+    safe_distance: 4.0,
+};
 
 #[derive(Serialize, Deserialize)]
-pub struct PassageConfig {
+pub struct NavigationConfig {
     pub step_seconds: f64,
     pub start: [f64; 2],
     pub start_depth: f64,
@@ -24,19 +34,12 @@ pub struct PassageConfig {
     pub beam_width_deg: f64,
     pub sonar_range: f64,
 
-    pub goal_reward: f64,
-    pub collision_reward: f64,
-    pub out_of_bounds_reward: f64,
-    pub progress_reward: f64,
-    pub step_penalty: f64,
     pub rudder_penalty: f64,
-    /// For each joule.
+    /// It is charged for each joule.
     pub energy_penalty: f64,
-    pub proximity_penalty: f64,
-    pub safe_distance: f64,
 }
 
-impl Default for PassageConfig {
+impl Default for NavigationConfig {
     fn default() -> Self {
         Self {
             step_seconds: 0.5,
@@ -51,42 +54,24 @@ impl Default for PassageConfig {
             field_of_view_deg: 180.0,
             beam_width_deg: 15.0,
             sonar_range: 30.0,
-            goal_reward: 100.0,
-            collision_reward: -100.0,
-            out_of_bounds_reward: -100.0,
-            progress_reward: 1.0,
-            step_penalty: 0.05,
             rudder_penalty: 0.05,
             energy_penalty: 0.0,
-            proximity_penalty: 0.5,
-            safe_distance: 4.0,
         }
     }
 }
 
-impl PassageConfig {
+impl NavigationConfig {
     pub fn check(&self) -> Result<(), Error> {
         within("step_seconds", self.step_seconds, 0.001..=2.0)?;
         for (key, length) in [
             ("start_clearance", self.start_clearance),
             ("goal_radius", self.goal_radius),
             ("sonar_range", self.sonar_range),
-            ("safe_distance", self.safe_distance),
         ] {
             within(key, length, 0.001..=EXTENT)?;
         }
-        for (key, weight) in [
-            ("goal_reward", self.goal_reward),
-            ("collision_reward", self.collision_reward),
-            ("out_of_bounds_reward", self.out_of_bounds_reward),
-            ("progress_reward", self.progress_reward),
-            ("step_penalty", self.step_penalty),
-            ("rudder_penalty", self.rudder_penalty),
-            ("energy_penalty", self.energy_penalty),
-            ("proximity_penalty", self.proximity_penalty),
-        ] {
-            within(key, weight, REWARD_WEIGHTS)?;
-        }
+        within("rudder_penalty", self.rudder_penalty, REWARD_WEIGHTS)?;
+        within("energy_penalty", self.energy_penalty, REWARD_WEIGHTS)?;
         within("start_depth", self.start_depth, 0.0..=MAX_DEPTH)?;
         self.start_heading_deg.check("start_heading_deg", -360.0..=360.0)?;
         interval_within("arena", self.arena, -EXTENT..=EXTENT)?;
@@ -105,7 +90,7 @@ pub enum Action {
     Continuous,
 }
 
-/// The keys of a passage at one depth.
+/// The keys of the task at one depth.
 #[derive(Serialize, Deserialize)]
 pub struct LevelConfig {
     pub goal: [f64; 2],
@@ -120,18 +105,18 @@ impl Default for LevelConfig {
 }
 
 impl LevelConfig {
-    pub fn check(&self, passage: &PassageConfig) -> Result<(), Error> {
-        in_arena("goal", self.goal, passage.arena)?;
+    pub fn check(&self, common: &NavigationConfig) -> Result<(), Error> {
+        in_arena("goal", self.goal, common.arena)?;
         within_count("rudder_levels", self.rudder_levels.len(), 1..=MAX_RUDDER_LEVELS)?;
         self.rudder_levels.iter().try_for_each(|&level| within("rudder_levels", level, -1.0..=1.0))
     }
 }
 
-/// The keys of a passage in three dimensions.
+/// The keys of the task in three dimensions.
 #[derive(Serialize, Deserialize)]
 pub struct SpatialConfig {
     pub floor_depth: f64,
-    /// Of random waypoints and obstacles.
+    /// The depths between which random waypoints and obstacles lie.
     pub depths: [f64; 2],
     pub waypoint_reward: f64,
     /// How far the thrust action can take the thrust from the vehicle's own, as a fraction of it.
@@ -154,13 +139,13 @@ impl Default for SpatialConfig {
 }
 
 impl SpatialConfig {
-    pub fn check(&self, passage: &PassageConfig) -> Result<(), Error> {
+    pub fn check(&self, common: &NavigationConfig) -> Result<(), Error> {
         within("floor_depth", self.floor_depth, 0.001..=MAX_DEPTH)?;
-        within("start_depth", passage.start_depth, 0.0..=self.floor_depth)?;
+        within("start_depth", common.start_depth, 0.0..=self.floor_depth)?;
         interval_within("depths", self.depths, 0.0..=self.floor_depth)?;
         within("waypoint_reward", self.waypoint_reward, REWARD_WEIGHTS)?;
         within("thrust_range", self.thrust_range, 0.0..=1.0)?;
-        if self.beam_rows == 0 || self.beam_rows.saturating_mul(passage.beams) > MAX_BEAMS {
+        if self.beam_rows == 0 || self.beam_rows.saturating_mul(common.beams) > MAX_BEAMS {
             return Err(invalid("beam_rows", format!("times \"beams\" must be from 1 to {MAX_BEAMS}")));
         }
         within("vertical_field_of_view_deg", self.vertical_field_of_view_deg, 0.0..=180.0)

@@ -1,0 +1,166 @@
+//! Where each quantity lives in a block, and under which name a snapshot stores it.
+//!
+//! Each part of an environment claims its rows from one [`Layout`] as it is built, and keeps the [`Span`] or [`Slot`]
+//! that it gets. Snapshots are restored by these names, so rows may be reordered freely. Renaming a stored row, or
+//! changing what it means, needs a migration.
+
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut, Range};
+
+use bytemuck::Pod;
+
+use crate::lanes::{Row, clear_lane, rows_in, split, split_mut};
+
+/// A struct of rows that knows each field's name and size.
+pub trait NamedRows: Pod {
+    const FIELDS: &[(&str, usize)];
+}
+
+/// Defines a struct whose fields are rows or arrays of rows, and implements [`NamedRows`] for it.
+macro_rules! named_rows {
+    ($(#[$doc:meta])* $visibility:vis struct $name:ident {
+        $($(#[$field_doc:meta])* $field_visibility:vis $field:ident: $type:ty,)*
+    }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+        #[repr(C)]
+        $visibility struct $name {
+            $($(#[$field_doc])* $field_visibility $field: $type,)*
+        }
+
+        impl $crate::layout::NamedRows for $name {
+            const FIELDS: &[(&str, usize)] = &[$((stringify!($field), $crate::lanes::rows_in::<$type>()),)*];
+        }
+    };
+}
+pub(crate) use named_rows;
+
+/// Consecutive rows of a block.
+#[derive(Debug, Clone, Copy)]
+pub struct Span {
+    start: usize,
+    end: usize,
+}
+
+impl Span {
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.end - self.start
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}
+
+impl Index<Span> for [Row] {
+    type Output = [Row];
+
+    #[inline(always)]
+    fn index(&self, span: Span) -> &[Row] {
+        &self[span.range()]
+    }
+}
+
+impl IndexMut<Span> for [Row] {
+    #[inline(always)]
+    fn index_mut(&mut self, span: Span) -> &mut [Row] {
+        &mut self[span.range()]
+    }
+}
+
+/// Borrows several spans of one block at once.
+#[inline(always)]
+pub fn spans_mut<const N: usize>(block: &mut [Row], spans: [Span; N]) -> [&mut [Row]; N] {
+    block.get_disjoint_mut(spans.map(Span::range)).expect("a layout hands out each row once")
+}
+
+/// The rows of a block that hold one struct.
+pub struct Slot<T> {
+    pub span: Span,
+    content: PhantomData<T>,
+}
+
+impl<T: Pod> Slot<T> {
+    #[inline(always)]
+    pub fn get<'a>(&self, block: &'a [Row]) -> &'a T {
+        split(&block[self.span.start..]).0
+    }
+
+    #[inline(always)]
+    pub fn get_mut<'a>(&self, block: &'a mut [Row]) -> &'a mut T {
+        split_mut(&mut block[self.span.start..]).0
+    }
+
+    pub fn clear(&self, block: &mut [Row], lane: usize) {
+        clear_lane(&mut block[self.span], lane);
+    }
+}
+
+#[derive(Default)]
+pub struct Layout {
+    stored: Vec<(String, Span)>,
+    rows: usize,
+    first_map_row: Option<usize>,
+}
+
+impl Layout {
+    /// How many rows have been claimed so far.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The rows that observations and infos may read: those before any map.
+    pub fn observable_rows(&self) -> usize {
+        self.first_map_row.unwrap_or(self.rows)
+    }
+
+    /// What a snapshot holds, in the block's order.
+    pub fn stored(&self) -> &[(String, Span)] {
+        &self.stored
+    }
+
+    /// Rows that snapshots leave out, because they are worked out again from the others.
+    pub fn cache(&mut self, rows: usize) -> Span {
+        let start = self.rows;
+        self.rows += rows;
+        Span { start, end: self.rows }
+    }
+
+    pub fn section(&mut self, name: impl Into<String>, rows: usize) -> Span {
+        let span = self.cache(rows);
+        if rows > 0 {
+            self.stored.push((name.into(), span));
+        }
+        span
+    }
+
+    /// A section that can be huge. It must be a task's last.
+    pub fn map(&mut self, name: &str, rows: usize) -> Span {
+        self.first_map_row = Some(self.rows);
+        self.section(name, rows)
+    }
+
+    /// One row for each name.
+    pub fn list(&mut self, owner: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> Span {
+        let start = self.rows;
+        for name in names {
+            self.section(format!("{owner}.{}", name.as_ref()), 1);
+        }
+        Span { start, end: self.rows }
+    }
+
+    pub fn slot<T: NamedRows>(&mut self, owner: &str) -> Slot<T> {
+        let start = self.rows;
+        for (field, rows) in T::FIELDS {
+            self.section(format!("{owner}.{field}"), *rows);
+        }
+        Slot { span: Span { start, end: start + rows_in::<T>() }, content: PhantomData }
+    }
+}

@@ -1,0 +1,311 @@
+//! A task with the effects around it: actions pass through a delay on the way in, and observations through the sensors
+//! on the way out.
+
+use std::collections::BTreeSet;
+
+use fearless_simd::{Level, prelude::*};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Keys, invalid};
+use crate::effects::{Commands, Sensors};
+use crate::lanes::{Mask, Row, clear_lane, dispatch, splat, split, split_mut};
+use crate::layout::Layout;
+use crate::random::{EpisodeClock, EpisodeKey, Rng};
+use crate::readout::Readout;
+use crate::scene::Scene;
+use crate::task::{ResetContext, Task};
+use crate::{Component, Error, InfoKey, Role, Spec};
+
+/// An [`Outcome`](crate::task::Outcome) outside SIMD code, with one bit for each lane.
+pub struct BlockOutcome {
+    pub reward: Row,
+    pub terminated: u64,
+    /// The lanes whose divergence is an error.
+    pub diverged: u64,
+}
+
+/// Any [`Task`] behind a pointer, stepping one block on the widest instructions that this processor has.
+pub trait Simulator: Send + Sync {
+    fn reset(&self, block: &mut [Row], lane: usize, rng: &mut Rng, start: Option<&[f64]>) -> Result<(), &'static str>;
+    /// Completes a lane whose stored rows came from a snapshot.
+    fn restore(&self, block: &mut [Row], lane: usize);
+    fn refresh(&self, block: &mut [Row]);
+    fn step(&self, block: &mut [Row], actions: &[Row]) -> BlockOutcome;
+    /// Observations come out clipped to their bounds. Returns a bit for each lane that has a NaN among them or its infos.
+    fn observe(&self, block: &[Row], observations: &mut [Row], infos: &mut [Row]) -> u64;
+    fn scene(&self, block: &[Row], lane: usize) -> Scene;
+    fn spec(&self) -> &Spec;
+    fn layout(&self) -> &Layout;
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct ReportConfig {
+    info_reward_terms: bool,
+    info_true_state: bool,
+    on_divergence: OnDivergence,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum OnDivergence {
+    #[default]
+    Error,
+    Terminate,
+}
+
+/// Builds a task, and the effects around it, from a config's keys.
+pub fn simulator<T: Task>(
+    keys: &mut Keys,
+    new_task: fn(&mut Keys, &mut Layout) -> Result<T, Error>,
+) -> Result<Box<dyn Simulator>, Error> {
+    let mut layout = Layout::default();
+    let task = Dispatched { task: new_task(keys, &mut layout)?, level: Level::new() };
+    let task_rows = layout.rows();
+    let task_spec = task.task.spec();
+    let blank = vec![Row::default(); layout.observable_rows()];
+    let mut spec = Spec {
+        observations: Readout::describe(|out| task.observe(&blank, out)),
+        actions: task_spec.actions,
+        start: task_spec.start,
+        infos: Readout::describe(|out| task.report(&blank, out)),
+        step_seconds: task_spec.step_seconds,
+        state_size: 0,
+        step_cost: task_spec.cost.step,
+        reset_cost: task_spec.cost.reset,
+    };
+    let task_infos = spec.infos.len();
+
+    layout.slot::<EpisodeClock>("clock");
+    let sensors = Sensors::new(keys, &mut spec, &mut layout)?;
+    let sensed = spec.observations.len();
+    let commands = Commands::new(keys, &mut spec, &mut layout, task_spec.idle_action)?;
+
+    let config = keys.read(ReportConfig::default())?;
+    let terms = T::REWARD_TERMS.iter().copied().chain(commands.reward_term()).filter(|_| config.info_reward_terms);
+    spec.infos.extend(terms.clone().map(|name| InfoKey::value(name, "1").with_role(Role::RewardTerm)));
+    let term_rows = layout.list("step", terms).len();
+    let tolerates_divergence = config.on_divergence == OnDivergence::Terminate;
+    if tolerates_divergence {
+        spec.infos.push(InfoKey::flag("diverged"));
+        layout.section("step.diverged", 1);
+    }
+    if config.info_true_state {
+        let true_state = Readout::describe(|out| task.report_true_state(&blank, out));
+        spec.infos.extend(true_state.into_iter().map(|key| key.with_role(Role::Privileged)));
+    }
+    spec.state_size = layout.rows();
+    check_names(&spec)?;
+    Ok(Box::new(WithEffects { task, commands, sensors, spec, layout, task_rows, term_rows, task_infos, sensed }))
+}
+
+/// Only the names that users give their actuators can clash.
+fn check_names(spec: &Spec) -> Result<(), Error> {
+    fn names(components: &[Component]) -> Vec<&str> {
+        components.iter().map(|component| component.name.as_str()).collect()
+    }
+    let infos = spec.infos.iter().map(|key| key.name.as_str()).collect();
+    for list in [names(&spec.observations), names(&spec.start), infos] {
+        let mut seen = BTreeSet::new();
+        if let Some(name) = list.into_iter().find(|name| !seen.insert(*name)) {
+            return Err(invalid("vehicle", format!("this task uses the name {name:?} itself: rename that actuator")));
+        }
+    }
+    Ok(())
+}
+
+/// Compiles each of a task's readouts once for each instruction set, however many callers it has.
+struct Dispatched<T> {
+    task: T,
+    level: Level,
+}
+
+impl<T: Task> Dispatched<T> {
+    fn observe(&self, rows: &[Row], out: &mut Readout<Component>) {
+        dispatch!(self.level, simd => self.task.observe(simd, rows, out));
+    }
+
+    fn report(&self, rows: &[Row], out: &mut Readout<InfoKey>) {
+        dispatch!(self.level, simd => self.task.report(simd, rows, out));
+    }
+
+    fn report_true_state(&self, rows: &[Row], out: &mut Readout<InfoKey>) {
+        dispatch!(self.level, simd => self.task.report_true_state(simd, rows, out));
+    }
+}
+
+struct WithEffects<T> {
+    task: Dispatched<T>,
+    commands: Commands,
+    sensors: Sensors,
+    spec: Spec,
+    layout: Layout,
+    task_rows: usize,
+    term_rows: usize,
+    task_infos: usize,
+    /// How many observation components are not past actions.
+    sensed: usize,
+}
+
+/// The parts of a block, in the order in which `simulator` lays them out.
+struct Parts<Rows, Clock> {
+    task: Rows,
+    clock: Clock,
+    sensors: Rows,
+    commands: Rows,
+    /// The last step's reward terms and then whether it diverged, where the config asks for them as infos.
+    last_step: Rows,
+}
+
+impl<T: Task> WithEffects<T> {
+    #[inline(always)]
+    fn parts<'a>(&self, block: &'a [Row]) -> Parts<&'a [Row], &'a EpisodeClock> {
+        let (task, rest) = block.split_at(self.task_rows);
+        let (clock, rest) = split(rest);
+        let (sensors, rest) = rest.split_at(self.sensors.rows());
+        let (commands, last_step) = rest.split_at(self.commands.rows());
+        Parts { task, clock, sensors, commands, last_step }
+    }
+
+    #[inline(always)]
+    fn parts_mut<'a>(&self, block: &'a mut [Row]) -> Parts<&'a mut [Row], &'a mut EpisodeClock> {
+        let (task, rest) = block.split_at_mut(self.task_rows);
+        let (clock, rest) = split_mut(rest);
+        let (sensors, rest) = rest.split_at_mut(self.sensors.rows());
+        let (commands, last_step) = rest.split_at_mut(self.commands.rows());
+        Parts { task, clock, sensors, commands, last_step }
+    }
+}
+
+impl<T: Task> Simulator for WithEffects<T> {
+    fn reset(&self, block: &mut [Row], lane: usize, rng: &mut Rng, start: Option<&[f64]>) -> Result<(), &'static str> {
+        let parts = self.parts_mut(block);
+        let key = EpisodeKey::of(rng);
+        parts.clock.start(lane, key);
+        clear_lane(parts.last_step, lane);
+        self.commands.reset(parts.commands, lane, key);
+        self.sensors.reset(parts.sensors, lane, key);
+        let state_before = rng.state();
+        self.task.task.reset(parts.task, ResetContext { lane, rng, key, start })?;
+        // A task that draws nothing must still get a new key for its next episode.
+        if rng.state() == state_before {
+            rng.random::<u64>();
+        }
+        Ok(())
+    }
+
+    fn restore(&self, block: &mut [Row], lane: usize) {
+        let parts = self.parts_mut(block);
+        self.task.task.restore(parts.task, lane, parts.clock.key(lane));
+    }
+
+    fn refresh(&self, block: &mut [Row]) {
+        let parts = self.parts_mut(block);
+        let Dispatched { task, level } = &self.task;
+        dispatch!(*level, simd => task.refresh(simd, parts.task, parts.clock));
+        if self.sensors.is_on() {
+            self.task.observe(parts.task, &mut Readout::filling(self.sensors.truth(parts.sensors)));
+            self.sensors.read_first(*level, parts.sensors, parts.clock);
+        }
+    }
+
+    fn step(&self, block: &mut [Row], actions: &[Row]) -> BlockOutcome {
+        let parts = self.parts_mut(block);
+        let Dispatched { task, level } = &self.task;
+        let (terms, diverged_flag) = parts.last_step.split_at_mut(self.term_rows);
+        let (actions, charge) = self.commands.pass(*level, parts.commands, actions);
+        let outcome = dispatch!(*level, simd => {
+            parts.clock.steps.store(parts.clock.steps.load(simd) + 1.0);
+            let outcome = task.step(simd, parts.task, parts.clock, actions, terms);
+            let reward = outcome.reward + charge.load(simd);
+            let diverged = outcome.diverged | !reward.is_finite();
+            match diverged_flag.first_mut() {
+                None => BlockOutcome {
+                    reward: Row::of(reward),
+                    terminated: outcome.terminated.to_bitmask(),
+                    diverged: diverged.to_bitmask(),
+                },
+                Some(flag) => {
+                    *flag = Row::of_flags(simd, diverged);
+                    BlockOutcome {
+                        reward: Row::of(reward.is_finite().select(reward, splat(simd, 0.0))),
+                        terminated: (outcome.terminated | diverged).to_bitmask(),
+                        diverged: 0,
+                    }
+                }
+            }
+        });
+        if let (Some(term), Some(_)) = (terms.last_mut(), self.commands.reward_term()) {
+            *term = charge;
+        }
+        if self.sensors.is_on() {
+            self.task.observe(parts.task, &mut Readout::filling(self.sensors.truth(parts.sensors)));
+            self.sensors.read_next(*level, parts.sensors, parts.clock);
+        }
+        outcome
+    }
+
+    fn observe(&self, block: &[Row], observations: &mut [Row], infos: &mut [Row]) -> u64 {
+        let parts = self.parts(block);
+        let (sensed, past_actions) = observations.split_at_mut(self.sensed);
+        match self.sensors.is_on() {
+            true => self.sensors.observe(parts.sensors, sensed),
+            false => self.task.observe(parts.task, &mut Readout::filling(sensed)),
+        }
+        self.commands.observe(parts.commands, past_actions);
+
+        let (own, optional) = infos.split_at_mut(self.task_infos);
+        self.task.report(parts.task, &mut Readout::filling(own));
+        if !optional.is_empty() {
+            let (last_step, true_state) = optional.split_at_mut(parts.last_step.len());
+            last_step.copy_from_slice(parts.last_step);
+            if !true_state.is_empty() {
+                self.task.report_true_state(parts.task, &mut Readout::filling(true_state));
+            }
+        }
+        clip(self.task.level, observations, &self.spec.observations, infos)
+    }
+
+    fn scene(&self, block: &[Row], lane: usize) -> Scene {
+        let parts = self.parts(block);
+        self.task.task.scene(parts.task, parts.clock, lane)
+    }
+
+    fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    fn layout(&self) -> &Layout {
+        &self.layout
+    }
+}
+
+/// Clips observations to their bounds. Clipping would hide a NaN, so this returns the lanes that have one.
+fn clip(level: Level, observations: &mut [Row], components: &[Component], infos: &[Row]) -> u64 {
+    dispatch!(level, simd => {
+        let mut is_sound = Mask::splat(simd, true);
+        for (row, component) in observations.iter_mut().zip(components) {
+            let value = row.load(simd);
+            is_sound &= value.simd_eq(value);
+            row.store(value.max(component.low).min(component.high));
+        }
+        for row in infos {
+            is_sound &= row.load(simd).simd_eq(row.load(simd));
+        }
+        (!is_sound).to_bitmask()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clipping_reports_a_nan_that_it_would_hide() {
+        let components = [Component::symmetric("x", "m", 2.0, 1.0)];
+        let mut observations = [Row([0.0, f64::NAN, 5.0, f64::NEG_INFINITY, 0.0, 0.0, 0.0, 0.0])];
+        let infos = [Row([0.0, 0.0, 0.0, 0.0, f64::NAN, 0.0, 0.0, 0.0])];
+        assert_eq!(clip(Level::new(), &mut observations, &components, &infos), 0b1_0010);
+        assert_eq!(observations[0].0[2..4], [2.0, -2.0]);
+    }
+}

@@ -1,0 +1,438 @@
+//! The interface between a task and its vehicle: named actuators to command, and a step through moving water.
+//!
+//! [`Flight::fly`] chooses its own instruction set, so each model is compiled once, however many tasks fly it.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{Level, prelude::*};
+use serde::{Deserialize, Serialize};
+
+use super::delay::Delay;
+use super::description::{Actuator, ActuatorKind, Vehicle};
+use super::integrate::{ACCURATE_REACH, Dynamics, Servos, advance};
+use super::population::Population;
+use crate::config::{Keys, invalid, within};
+use crate::lanes::{LANES, Lanes, Mask, Row, Vector, dispatch, load, minus, set_lane, splat, split, store};
+use crate::layout::{Layout, Span, spans_mut};
+use crate::random::{EpisodeClock, EpisodeKey};
+use crate::task::Cost;
+use crate::world::water::{Exposure, Water};
+use crate::{Component, Error, Role, scene};
+
+/// For a step of hard manoeuvring. The integrator allows far more, as room for drawn vehicles and for harder flight.
+const MAX_USUAL_SUBSTEPS: f64 = 128.0;
+/// In seconds. A lag of 0 is taken as this.
+const SHORTEST_LAG: f64 = 1e-9;
+
+/// Equations of motion with N states, for the vehicles of one pool.
+pub trait Model<const N: usize>: Send + Sync + 'static {
+    const STATE_NAMES: [&str; N];
+    /// Roughly how many nanoseconds a substep takes for one environment.
+    const SUBSTEP_COST: usize;
+
+    type Equations<'a>: Dynamics<N>;
+
+    /// Which of the vehicle's actuators it moves, in order. The others hold their cruise commands.
+    fn actuators(&self) -> &[usize];
+
+    /// One vehicle's numbers, the same in every lane.
+    fn coefficients(&self, vehicle: &Vehicle) -> Vec<Row>;
+
+    fn equations<'a>(&'a self, coefficients: &'a [Row]) -> Self::Equations<'a>;
+
+    /// East, north and up.
+    fn position<S: Simd>(motion: &[Lanes<S>; N]) -> Vector<S>;
+
+    fn shift<S: Simd>(&self, motion: &mut [Lanes<S>; N], by: Vector<S>);
+
+    /// Keeps the attitude in its usual range.
+    fn normalize<S: Simd>(motion: &mut [Lanes<S>; N]);
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct ServoConfig {
+    fin_rate_limit_deg: Option<f64>,
+}
+
+/// The first of an episode's parameters. Each actuator's lag follows, then its gain, then the model's coefficients.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Overview {
+    cruise_speed: Row,
+    delay: Row,
+    /// The thrust of the propellers that the model does not move.
+    steady_thrust: Row,
+}
+
+struct Parameters<'a> {
+    overview: &'a Overview,
+    lags: &'a [Row],
+    gains: &'a [Row],
+    coefficients: &'a [Row],
+}
+
+/// Where a flight keeps its state in a block.
+struct Rows {
+    motion: Span,
+    /// Each actuator's state.
+    states: Span,
+    /// Each actuator's command: an angle for a fin, and otherwise a number from -1 to 1.
+    commands: Span,
+    energy: Span,
+    /// Which member of the population each lane flies. It is empty unless there is a list.
+    member: Span,
+    delayed_commands: Span,
+    /// Room for the servos' targets, initial states and decays.
+    scratch: Span,
+    /// Each lane's [`Parameters`]. It is empty if all share them.
+    parameters: Span,
+}
+
+pub struct Flight<M, const N: usize> {
+    pub model: M,
+    pub population: Population,
+    /// Those that a task can command, as the nominal vehicle has them.
+    pub actuators: Vec<Actuator>,
+    pub water: Water,
+    rate_limits: Vec<f64>,
+    delay: Option<Delay>,
+    /// The [`Parameters`] of every lane, or nothing if each episode draws its own.
+    shared_parameters: Vec<Row>,
+    rows: Rows,
+    step_seconds: f64,
+    usual_substeps: usize,
+    level: Level,
+}
+
+impl<M: Model<N>, const N: usize> Flight<M, N> {
+    pub(super) fn with_model(
+        keys: &mut Keys,
+        layout: &mut Layout,
+        model: M,
+        population: Population,
+        exposure: Exposure,
+        step_seconds: f64,
+    ) -> Result<Self, Error> {
+        let nominal = population.nominal();
+        let actuators: Vec<_> = model.actuators().iter().map(|&index| nominal.actuators[index].clone()).collect();
+        let rate_limits = read_rate_limits(keys, &actuators)?;
+        let longest_delay = population.members().iter().map(|member| member.delay).fold(0.0, f64::max);
+        let delay = Delay::new(longest_delay, step_seconds);
+        let shared_parameters = population.only_vehicle().map_or(Vec::new(), |only| parameters_of(&model, &only));
+        let own_parameters = if shared_parameters.is_empty() { parameters_of(&model, nominal).len() } else { 0 };
+
+        let names = || actuators.iter().map(|actuator| &actuator.name);
+        let rows = Rows {
+            motion: layout.list("vehicle", M::STATE_NAMES),
+            states: layout.list("actuator", names()),
+            commands: layout.list("command", names()),
+            energy: layout.section("vehicle.energy", 1),
+            member: layout.section("vehicle.member", population.is_listed().into()),
+            delayed_commands: layout
+                .section("vehicle.delayed_commands", delay.as_ref().map_or(0, |delay| delay.rows(actuators.len()))),
+            scratch: layout.cache(3 * actuators.len()),
+            parameters: layout.cache(own_parameters),
+        };
+        let water = Water::new(keys, layout, exposure, step_seconds)?;
+        let level = Level::new();
+        let mut flight = Self {
+            model,
+            population,
+            actuators,
+            water,
+            rate_limits,
+            delay,
+            shared_parameters,
+            rows,
+            step_seconds,
+            usual_substeps: 0,
+            level,
+        };
+        flight.usual_substeps = flight.check_substeps()?;
+        Ok(flight)
+    }
+
+    /// Returns the substeps of a full command at top speed. The stiffest member of a list may diverge alone, so the
+    /// first one stands for all.
+    fn check_substeps(&self) -> Result<usize, Error> {
+        let nominal = self.vehicle();
+        let parameters = parameters_of(&self.model, nominal);
+        let mut full: Vec<_> = self.actuators.iter().map(|actuator| Row::splat(actuator.largest_state())).collect();
+        let servos = Servos {
+            states: &mut vec![Row::default(); full.len()],
+            targets: &mut full,
+            lags: &[],
+            rate_limits: &[],
+            initial_states: &mut [],
+            decays: &mut [],
+        };
+        let top_speed = nominal.cruise_speed() * self.population.most_thrust_scale().sqrt();
+        let rate = dispatch!(self.level, simd => {
+            let at_rest = [splat(simd, 0.0); N];
+            let mut cruising = at_rest;
+            cruising[<M::Equations<'_>>::FIRST_VELOCITY] = splat(simd, top_speed);
+            self.model.equations(self.split(&parameters).coefficients).fastest_rate(&cruising, &at_rest, &servos)[0]
+        });
+        let substeps = (rate * self.step_seconds / ACCURATE_REACH).ceil();
+        if substeps > MAX_USUAL_SUBSTEPS || substeps.is_nan() {
+            let problem = format!(
+                "this vehicle needs {substeps} substeps in {} s, and the limit is {MAX_USUAL_SUBSTEPS}: shorten the step",
+                self.step_seconds
+            );
+            return Err(invalid("step_seconds", problem));
+        }
+        Ok(substeps as usize)
+    }
+
+    /// The nominal vehicle, which sets the task's spaces.
+    pub fn vehicle(&self) -> &Vehicle {
+        self.population.nominal()
+    }
+
+    pub fn cost(&self) -> Cost {
+        let stretches = if self.delay.is_some() { 2 } else { 1 };
+        let each_substep = M::SUBSTEP_COST + 2 * self.actuators.len().saturating_sub(3);
+        let drawing = if self.rows.parameters.is_empty() { 0 } else { 2000 + 20 * self.rows.parameters.len() };
+        Cost {
+            step: each_substep * (self.usual_substeps + stretches) + 10 * self.actuators.len() + self.water.cost(),
+            reset: 100 + drawing + 10 * self.water.cost() + self.rows.delayed_commands.len(),
+        }
+    }
+
+    /// An action for each actuator.
+    pub fn actions(&self) -> Vec<Component> {
+        self.actuators.iter().map(|actuator| Component::command(&*actuator.name, actuator.role())).collect()
+    }
+
+    /// Describes the state of one actuator, under a name of the task's choosing.
+    pub fn actuator_component(&self, index: usize, name: &str) -> Component {
+        let actuator = &self.actuators[index];
+        let usual = actuator.largest_state() * actuator.gain();
+        let gains =
+            self.population.members().iter().map(|member| member.actuators[self.model.actuators()[index]].gain());
+        let scaling = if actuator.is_fin() { 1.0 } else { self.population.most_thrust_scale() };
+        let bound = actuator.largest_state() * gains.fold(0.0, f64::max) * scaling;
+        // A propeller that is switched off still needs a space to lie in.
+        let [bound, usual] = [bound, usual].map(|size| if size > 0.0 { size } else { 1.0 });
+        Component::symmetric(name, actuator.unit(), bound, usual)
+            .with_role(actuator.role())
+            .with_source(&*actuator.name)
+    }
+
+    #[inline(always)]
+    fn split<'a>(&self, parameters: &'a [Row]) -> Parameters<'a> {
+        let (overview, rest) = split(parameters);
+        let (lags, rest) = rest.split_at(self.actuators.len());
+        let (gains, coefficients) = rest.split_at(self.actuators.len());
+        Parameters { overview, lags, gains, coefficients }
+    }
+
+    /// `own` is a block's rows of parameters.
+    #[inline(always)]
+    fn parameters<'a>(&'a self, own: &'a [Row]) -> Parameters<'a> {
+        self.split(if own.is_empty() { &self.shared_parameters } else { own })
+    }
+
+    /// Gives a lane its vehicle for an episode: this member of the list, or one at random. Returns its cruise speed.
+    pub fn draw_vehicle(&self, block: &mut [Row], lane: usize, key: EpisodeKey, member: Option<usize>) -> f64 {
+        set_lane(&mut block[self.rows.member], lane, [member.unwrap_or_else(|| self.population.choose(key)) as f64]);
+        self.restore(block, lane, key);
+        self.parameters(&block[self.rows.parameters]).overview.cruise_speed.0[lane]
+    }
+
+    /// Works out the parameters of a lane's vehicle, which snapshots leave out.
+    pub fn restore(&self, block: &mut [Row], lane: usize, key: EpisodeKey) {
+        if !self.rows.parameters.is_empty() {
+            let member = block[self.rows.member].first().map_or(0, |row| row.0[lane] as usize);
+            let parameters = parameters_of(&self.model, &self.population.draw(member, key));
+            set_lane(&mut block[self.rows.parameters], lane, parameters.iter().map(|row| row.0[0]));
+        }
+    }
+
+    /// Begins an episode after `draw_vehicle`, with the actuators settled at `commands`, given as [`Rows`] holds them.
+    pub(super) fn launch(
+        &self,
+        block: &mut [Row],
+        lane: usize,
+        key: EpisodeKey,
+        motion: [f64; N],
+        position: [f64; 3],
+        commands: &[f64],
+    ) {
+        let state = |(actuator, &command): (&Actuator, &f64)| {
+            if actuator.is_fin() { command } else { actuator.settled_state(command) }
+        };
+        set_lane(&mut block[self.rows.motion], lane, motion);
+        set_lane(&mut block[self.rows.states], lane, self.actuators.iter().zip(commands).map(state));
+        set_lane(&mut block[self.rows.commands], lane, commands.iter().copied());
+        set_lane(&mut block[self.rows.energy], lane, [0.0]);
+        Delay::reset(&mut block[self.rows.delayed_commands], lane, commands);
+        self.water.reset(block, lane, key, position);
+    }
+
+    /// Sets one actuator's command, which holds until it is set again. A fin's is a fraction of its limit, a
+    /// propeller's a multiple of its thrust, and a thruster's a point on its curve.
+    #[inline(always)]
+    pub fn command<S: Simd>(&self, block: &mut [Row], actuator: usize, command: Lanes<S>) {
+        let unit = if let ActuatorKind::Fin { limit } = self.actuators[actuator].kind { limit } else { 1.0 };
+        block[self.rows.commands][actuator].store(command * unit);
+    }
+
+    /// Takes one step under the present commands. Returns the lanes that diverged.
+    #[inline(always)]
+    pub fn fly<S: Simd>(&self, simd: S, block: &mut [Row], clock: &EpisodeClock) -> Mask<S> {
+        Mask::from_bitmask(simd, self.fly_on_widest_instructions(block, clock))
+    }
+
+    #[inline(never)]
+    fn fly_on_widest_instructions(&self, block: &mut [Row], clock: &EpisodeClock) -> u64 {
+        dispatch!(self.level, simd => {
+            let zero = splat(simd, 0.0);
+            let mut motion = self.motion(simd, block);
+            let from = M::position(&motion);
+            // Buoyancy fades at the wave's surface, and not at the mean one.
+            let elevation = self.water.elevation(simd, block);
+            self.model.shift(&mut motion, [zero, zero, -elevation]);
+            let diverged = self.swim(block, clock, &mut motion);
+            self.model.shift(&mut motion, [zero, zero, elevation]);
+            M::normalize(&mut motion);
+            if self.water.is_on() {
+                let to = M::position(&motion);
+                let drift = self.water.carry(block, clock, minus(to, from), to[2]);
+                self.model.shift(&mut motion, drift);
+            }
+            store(&mut block[self.rows.motion], motion);
+            diverged.to_bitmask()
+        })
+    }
+
+    /// Moves the vehicle through the water for one step, and counts the energy that it takes.
+    #[inline(always)]
+    fn swim<S: Simd>(&self, block: &mut [Row], clock: &EpisodeClock, motion: &mut [Lanes<S>; N]) -> Mask<S> {
+        let simd = motion[0].simd;
+        let Rows { states, commands, energy, delayed_commands, scratch, parameters, .. } = self.rows;
+        let [states, commands, energy, ring, scratch, parameters] =
+            spans_mut(block, [states, commands, energy, delayed_commands, scratch, parameters]);
+        let parameters = self.parameters(parameters);
+        let (targets, scratch) = scratch.split_at_mut(states.len());
+        let (initial_states, decays) = scratch.split_at_mut(states.len());
+        let mut servos =
+            Servos { states, targets, lags: parameters.lags, rate_limits: &self.rate_limits, initial_states, decays };
+        let mut equations = self.model.equations(parameters.coefficients);
+
+        let delayed = self.delay.as_ref().map(|delay| {
+            delay.record(ring, clock.steps, commands);
+            (delay, delay.stretches(parameters.overview.delay))
+        });
+        let mut diverged = Mask::splat(simd, false);
+        for part in 0..delayed.as_ref().map_or(1, |(_, stretches)| stretches.len()) {
+            let mut seconds = splat(simd, self.step_seconds);
+            for (target, command) in servos.targets.iter_mut().zip(&*commands) {
+                *target = *command;
+            }
+            if let Some((delay, stretches)) = &delayed {
+                seconds = stretches[part].seconds.load(simd);
+                delay.recall(ring, clock.steps, &stretches[part], servos.targets);
+            }
+            let electrical_power = self.look_up_thrust(servos.targets).load(simd);
+            let power_before = self.propeller_power(&parameters, motion, servos.states);
+            diverged |= advance(&mut equations, seconds, motion, &mut servos);
+            let power_after = self.propeller_power(&parameters, motion, servos.states);
+            let power = (power_before + power_after).max(0.0) * 0.5 + electrical_power;
+            energy[0].store(energy[0].load(simd) + power * seconds);
+        }
+        diverged
+    }
+
+    /// Turns each thruster's command into the thrust on its curve. Returns the power that they draw together.
+    #[inline(always)]
+    fn look_up_thrust(&self, targets: &mut [Row]) -> Row {
+        let mut power = Row::default();
+        for (actuator, target) in self.actuators.iter().zip(targets) {
+            if let ActuatorKind::Thruster { curve, .. } = &actuator.kind {
+                for lane in 0..LANES {
+                    let point = curve.at(target.0[lane]);
+                    target.0[lane] = point.thrust;
+                    power.0[lane] += point.power;
+                }
+            }
+        }
+        power
+    }
+
+    /// The rate at which the propellers do work on the hull.
+    #[inline(always)]
+    fn propeller_power<S: Simd>(&self, parameters: &Parameters, motion: &[Lanes<S>; N], states: &[Row]) -> Lanes<S> {
+        let forward_speed = motion[<M::Equations<'_>>::FIRST_VELOCITY];
+        let mut thrust = parameters.overview.steady_thrust.load(forward_speed.simd);
+        for ((actuator, state), gain) in self.actuators.iter().zip(states).zip(parameters.gains) {
+            if actuator.role() == Role::Propeller {
+                thrust += state.load(thrust.simd) * *gain;
+            }
+        }
+        thrust * forward_speed
+    }
+
+    /// The model's own state.
+    #[inline(always)]
+    pub fn motion<S: Simd>(&self, simd: S, block: &[Row]) -> [Lanes<S>; N] {
+        load(simd, block[self.rows.motion].first_chunk().expect("the layout has a row for each state"))
+    }
+
+    /// In the actuator's unit.
+    #[inline(always)]
+    pub fn actuator_state<S: Simd>(&self, simd: S, block: &[Row], actuator: usize) -> Lanes<S> {
+        block[self.rows.states][actuator].load(simd) * self.parameters(&block[self.rows.parameters]).gains[actuator]
+    }
+
+    /// Joules so far in the episode.
+    #[inline(always)]
+    pub fn energy(&self, block: &[Row]) -> Row {
+        block[self.rows.energy][0]
+    }
+
+    pub fn actuators_in_scene(&self, block: &[Row], lane: usize) -> Vec<scene::Actuator> {
+        let gains = self.parameters(&block[self.rows.parameters]).gains;
+        let show = |(index, actuator): (usize, &Actuator)| {
+            let gain = gains[index].0[lane];
+            let command = block[self.rows.commands][index].0[lane];
+            scene::Actuator {
+                name: actuator.name.to_string(),
+                unit: actuator.unit(),
+                commanded: if actuator.is_fin() { command } else { actuator.settled_state(command) * gain },
+                actual: block[self.rows.states][index].0[lane] * gain,
+                limit: actuator.largest_state() * gain,
+            }
+        };
+        self.actuators.iter().enumerate().map(show).collect()
+    }
+}
+
+fn read_rate_limits(keys: &mut Keys, actuators: &[Actuator]) -> Result<Vec<f64>, Error> {
+    let ServoConfig { fin_rate_limit_deg } = keys.read(ServoConfig::default())?;
+    if let Some(rate) = fin_rate_limit_deg {
+        within("fin_rate_limit_deg", rate, 0.001..=1e6)?;
+        if !actuators.iter().any(Actuator::is_fin) {
+            return Err(invalid("fin_rate_limit_deg", "applies only to fins, and this vehicle has none"));
+        }
+    }
+    // The largest number, and not infinity, so that no time at all allows no travel.
+    let limit =
+        |actuator: &Actuator| fin_rate_limit_deg.filter(|_| actuator.is_fin()).map_or(f64::MAX, f64::to_radians);
+    Ok(actuators.iter().map(limit).collect())
+}
+
+/// The rows of [`Parameters`] for one vehicle, the same in every lane.
+fn parameters_of<const N: usize>(model: &impl Model<N>, vehicle: &Vehicle) -> Vec<Row> {
+    let moved = || model.actuators().iter().map(|&index| &vehicle.actuators[index]);
+    let moved_thrust: f64 = moved().filter(|actuator| actuator.role() == Role::Propeller).map(Actuator::gain).sum();
+    let overview = Overview {
+        cruise_speed: Row::splat(vehicle.cruise_speed()),
+        delay: Row::splat(vehicle.delay),
+        steady_thrust: Row::splat(vehicle.propeller_thrust() - moved_thrust),
+    };
+    let mut rows = bytemuck::cast_slice(&[overview]).to_vec();
+    rows.extend(moved().map(|actuator| Row::splat(actuator.lag.max(SHORTEST_LAG))));
+    rows.extend(moved().map(|actuator| Row::splat(actuator.gain())));
+    rows.extend(model.coefficients(vehicle));
+    rows
+}

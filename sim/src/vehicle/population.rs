@@ -1,0 +1,153 @@
+//! The vehicles that a pool's episodes fly: one for all, one of a list, or one drawn around either for each episode.
+
+use rand::{RngExt, SeedableRng};
+use serde::{Deserialize, Serialize};
+
+use super::description::{Actuator, ActuatorKind, Term, Vehicle};
+use super::file::{self, Motions};
+use crate::Error;
+use crate::config::{Drawn, Keys, invalid, within};
+use crate::random::{EpisodeKey, Rng, Stream, uniform};
+
+const CRUISE_SPEEDS: std::ops::RangeInclusive<f64> = 0.01..=50.0;
+
+#[derive(Serialize, Deserialize)]
+struct DrawConfig {
+    hydrodynamic_spread: f64,
+    net_buoyancy: Option<Drawn>,
+    thrust_scale: Drawn,
+}
+
+pub struct Population {
+    /// As their files have them. There is one, unless the config lists `vehicles`.
+    members: Vec<Vehicle>,
+    is_listed: bool,
+    config: DrawConfig,
+}
+
+impl Population {
+    /// Around the config's `vehicle`.
+    pub fn new(keys: &mut Keys, motions: Motions) -> Result<Self, Error> {
+        let vehicle = file::read(keys, motions)?;
+        Self::around(keys, vec![vehicle], false)
+    }
+
+    /// Around each of the config's `vehicles`, or else its `vehicle`.
+    pub fn listed_or_single(keys: &mut Keys) -> Result<Self, Error> {
+        let Some(members) = file::read_list(keys)? else { return Self::new(keys, Motions::All) };
+        if let Some(index) = members.iter().position(|member| !have_one_action_space(member, &members[0])) {
+            let problem = "must have the first vehicle's actuators, with the same curves, mixes and fin limits";
+            return Err(invalid(format!("vehicles[{index}]"), problem));
+        }
+        Self::around(keys, members, true)
+    }
+
+    fn around(keys: &mut Keys, members: Vec<Vehicle>, is_listed: bool) -> Result<Self, Error> {
+        let defaults = DrawConfig { hydrodynamic_spread: 0.0, net_buoyancy: None, thrust_scale: Drawn::Fixed(1.0) };
+        let config = keys.read(defaults)?;
+        within("hydrodynamic_spread", config.hydrodynamic_spread, 0.0..=0.6)?;
+        if let Some(force) = config.net_buoyancy {
+            let most = 0.2 * members.iter().map(|member| member.body.weight).fold(f64::MAX, f64::min);
+            force.check("net_buoyancy", -most..=most)?;
+        }
+        config.thrust_scale.check("thrust_scale", 0.1..=10.0)?;
+        Ok(Self { members, is_listed, config })
+    }
+
+    /// Finds the fin with which a task steers about `axis`, and refuses a vehicle that it cannot steer.
+    pub fn require_fin(&self, name: &str, axis: usize) -> Result<usize, Error> {
+        let vehicle = self.nominal();
+        let Some(fin) = vehicle.actuator_named(name).filter(|&index| vehicle.actuators[index].is_fin()) else {
+            let names: Vec<_> = vehicle.actuators.iter().map(|actuator| &*actuator.name).collect();
+            let problem = format!(
+                "this task steers with a fin named {name}, and the vehicle has only {}. AuvFree-v0 flies any vehicle",
+                names.join(", ")
+            );
+            return Err(invalid("vehicle", problem));
+        };
+        if vehicle.derivative(Term::fin(axis, fin)) >= 0.0 {
+            let rule = "a positive stern plane pitches the nose down, and a positive rudder turns to port";
+            return Err(invalid("vehicle", format!("the moment of {name} must be negative: {rule}")));
+        }
+        if !CRUISE_SPEEDS.contains(&vehicle.cruise_speed()) {
+            let problem = format!(
+                "fins need a propeller and a drag (Xuu or Xu) that balance at {} to {} m/s, and these give {:.3}",
+                CRUISE_SPEEDS.start(),
+                CRUISE_SPEEDS.end(),
+                vehicle.cruise_speed()
+            );
+            return Err(invalid("vehicle", problem));
+        }
+        Ok(fin)
+    }
+
+    /// The vehicle that sets the task's spaces.
+    pub fn nominal(&self) -> &Vehicle {
+        &self.members[0]
+    }
+
+    pub fn members(&self) -> &[Vehicle] {
+        &self.members
+    }
+
+    pub fn is_listed(&self) -> bool {
+        self.is_listed
+    }
+
+    pub fn most_thrust_scale(&self) -> f64 {
+        self.config.thrust_scale.interval()[1]
+    }
+
+    /// The one vehicle that every episode flies, unless they differ.
+    pub fn only_vehicle(&self) -> Option<Vehicle> {
+        let DrawConfig { hydrodynamic_spread, net_buoyancy, thrust_scale } = self.config;
+        let is_fixed =
+            hydrodynamic_spread == 0.0 && net_buoyancy.is_none_or(Drawn::is_fixed) && thrust_scale.is_fixed();
+        (is_fixed && !self.is_listed).then(|| self.draw_from(0, &mut Rng::seed_from_u64(0)))
+    }
+
+    /// Vehicles that between them have every force term that an episode's can have. Terms that happen to cancel in a
+    /// member do not in a draw around it.
+    pub fn samples(&self) -> impl Iterator<Item = Vehicle> {
+        (0..self.members.len()).map(|member| self.draw_from(member, &mut Rng::seed_from_u64(0)))
+    }
+
+    /// The member that an episode flies when its start state names none.
+    pub fn choose(&self, key: EpisodeKey) -> usize {
+        if self.is_listed { key.rng(Stream::Member).random_range(0..self.members.len()) } else { 0 }
+    }
+
+    pub fn draw(&self, member: usize, key: EpisodeKey) -> Vehicle {
+        self.draw_from(member.min(self.members.len() - 1), &mut key.rng(Stream::Vehicle))
+    }
+
+    fn draw_from(&self, member: usize, rng: &mut Rng) -> Vehicle {
+        let mut vehicle = self.members[member].clone();
+        // It is drawn even if it is off, so that switching it on shifts no other draw.
+        let net_buoyancy = self.config.net_buoyancy.unwrap_or(Drawn::Fixed(0.0)).draw(rng);
+        if self.config.net_buoyancy.is_some() {
+            vehicle.body.buoyancy = vehicle.body.weight + net_buoyancy;
+        }
+        vehicle.scale_thrust(self.config.thrust_scale.draw(rng));
+        let spread = self.config.hydrodynamic_spread;
+        vehicle.scale_hydrodynamics(|| uniform(rng, [1.0 - spread, 1.0 + spread]));
+        vehicle
+    }
+}
+
+/// Whether each command means the same to both.
+fn have_one_action_space(first: &Vehicle, second: &Vehicle) -> bool {
+    let are_alike = |(a, b): (&Actuator, &Actuator)| {
+        a.name == b.name
+            && match (&a.kind, &b.kind) {
+                (ActuatorKind::Fin { limit }, ActuatorKind::Fin { limit: other }) => limit == other,
+                (ActuatorKind::Propeller { .. }, ActuatorKind::Propeller { .. }) => true,
+                (
+                    ActuatorKind::Thruster { curve, mix, .. },
+                    ActuatorKind::Thruster { curve: other_curve, mix: other_mix, .. },
+                ) => curve == other_curve && mix == other_mix,
+                _ => false,
+            }
+    };
+    first.actuators.len() == second.actuators.len() && first.actuators.iter().zip(&second.actuators).all(are_alike)
+}
