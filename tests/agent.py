@@ -20,7 +20,7 @@ SHORT = {
 
 def short(recipe, **changes):
     """The arguments for a recipe that is cut to a fraction of a second. A double underscore stands for a dot."""
-    keys = {**SHORT[recipe], "validation.period_steps": 1000, "test_episodes": 5}
+    keys = {**SHORT[recipe], "validation.period_steps": 1000, "test_episodes": 5, "wide_test.episodes": 5}
     keys.update({key.replace("__", "."): value for key, value in changes.items()})
     return [recipe, *(f"--set={key}={value}" for key, value in keys.items())]
 
@@ -56,9 +56,9 @@ def wait_for(condition):
 
 
 @contextmanager
-def server(listen="127.0.0.1:0"):
+def server(listen="127.0.0.1:0", *flags):
     with NamedTemporaryFile("r") as log, open(log.name, "w") as sink:
-        process = subprocess.Popen([BINARIES / "auv-server", "--listen", listen], stderr=sink, env=ENVIRONMENT)
+        process = subprocess.Popen([BINARIES / "auv-server", "--listen", listen, *flags], stderr=sink, env=ENVIRONMENT)
         try:
             process.address = wait_for(lambda: re.search(r"listening on (\S+)\s", Path(log.name).read_text()))[1]
             yield process

@@ -1,8 +1,9 @@
-"""Real onnxruntime and real TensorBoard read what the agent writes."""
+"""Real onnxruntime, OpenCV 4 and TensorBoard read what the agent writes."""
 
 from itertools import pairwise
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnx
 import onnxruntime
@@ -15,9 +16,15 @@ RECIPES = Path(__file__).parents[1] / "agents/recipes"
 
 
 @pytest.mark.parametrize("recipe", sorted(path.stem for path in RECIPES.glob("*.toml")))
-def test_onnxruntime_acts_as_the_agent_does(tmp_path, recipe):
+def test_onnxruntime_and_opencv_act_as_the_agent_does(tmp_path, recipe):
     run, model, steps = tmp_path / "run", tmp_path / "policy.onnx", tmp_path / "steps.csv"
-    brief = ["steps=12000", "test_episodes=1", "validation.episodes=1", "validation.period_steps=12000"]
+    brief = [
+        "steps=12000",
+        "test_episodes=1",
+        "validation.episodes=1",
+        "validation.period_steps=12000",
+        "wide_test=null",
+    ]
     algorithm = tomllib.loads((RECIPES / f"{recipe}.toml").read_text())["algorithm"]
     brief.append(f"{algorithm}.learning_starts=10000")
     agent("train", recipe, *(f"--set={setting}" for setting in brief), "--out", run)
@@ -35,6 +42,11 @@ def test_onnxruntime_acts_as_the_agent_does(tmp_path, recipe):
     else:
         assert actions.dtype == np.float32 and actions.shape == taken.shape
         np.testing.assert_allclose(actions, taken, rtol=0, atol=1e-5)
+
+    network = cv2.dnn.readNetFromONNX(str(model))
+    for batch in (1, 50):
+        network.setInput(seen[:batch])
+        np.testing.assert_allclose(network.forward().reshape(batch, -1), taken[:batch], rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize(("recipe", "loss"), [("depth", "critic_loss"), ("sonar", "loss")])

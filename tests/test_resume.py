@@ -9,6 +9,7 @@ import time
 import pytest
 from agent import agent, contents, finish, refusal, result, server, short, start, wait_for
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator as DashboardAccumulator
 
 CHECKPOINT = "checkpoint.safetensors"
 CONFIGS = {
@@ -119,6 +120,8 @@ def test_a_write_that_fails_loses_nothing(stopped, unbroken):
         (CHECKPOINT, lambda data: data.replace(b'"auv_format":"1"', b'"auv_format":"9"', 1), "use a newer release"),
         ("config.toml", lambda data: data.replace(b"format = 1", b"format = 9\nnovelty = 1"), "use a newer release"),
         ("config.toml", lambda data: data.replace(b"seed = 1", b"seed = 2"), '"seed" in config.toml has changed'),
+        ("episodes.csv", lambda data: data.replace(b"\n2,", b"\n3,"), "no longer holds episode 2"),
+        ("episodes.csv", lambda data: data.replace(b",", b";"), "its header is no longer"),
         ("validation.csv", lambda data: data[:10], "shorter than when the checkpoint was taken"),
     ],
 )
@@ -128,6 +131,65 @@ def test_a_damaged_or_newer_file_is_refused_and_left_alone(stopped, name, damage
     message = refusal("train", "--resume", stopped)
     assert cause in message and name in message
     assert contents(stopped) == before
+
+
+def test_logs_that_an_editor_saved_again_are_continued(stopped, unbroken):
+    for name in ("episodes.csv", "validation.csv", "config.toml"):
+        (stopped / name).write_bytes(b"\xef\xbb\xbf" + (stopped / name).read_bytes().replace(b"\n", b"\r\n"))
+    agent("train", "--resume", stopped)
+    assert outcome(stopped) == unbroken["depth"]
+
+
+def test_a_policy_with_no_checkpoint_is_never_overwritten(stopped):
+    (stopped / CHECKPOINT).unlink()
+    before = contents(stopped)
+    message = refusal("train", "--resume", stopped)
+    assert "would overwrite that policy" in message and "To continue" not in message
+    assert contents(stopped) == before
+
+
+def test_two_signals_at_once_as_timeout_sends_them_still_take_a_checkpoint(tmp_path):
+    process = started(tmp_path, "--set=steps=100000000")
+    first = (tmp_path / CHECKPOINT).stat().st_ino
+    # Two of one kind could merge into one before the agent sees them.
+    process.send_signal(signal.SIGINT)
+    process.send_signal(signal.SIGTERM)
+    assert "To continue the run" in finish(process, 130)[1]
+    assert (tmp_path / CHECKPOINT).stat().st_ino != first
+
+
+def test_a_signal_does_not_wait_for_a_validation(tmp_path):
+    endless = {"validation__episodes": 1_000_000, "validation__env__max_episode_steps": 1_000_000}
+    process = start("train", *short("depth", steps=1000, keep_policies_after=[1], **endless), "--out", tmp_path)
+    wait_for((tmp_path / "policy-after-1-episodes.safetensors").exists)
+    process.terminate()
+    assert "To continue the run" in finish(process, 130)[1]
+
+
+def test_validations_that_a_signal_cut_short_are_made_up_for(tmp_path):
+    """Each validation outlasts the training that follows it, so some are running whenever the signal comes."""
+    arguments = short("depth", steps=3000, validation__episodes=1000, validation__period_steps=500)
+    agent("train", *arguments, "--out", tmp_path / "whole")
+    process = start("train", *arguments, "--out", tmp_path / "broken")
+    wait_for((tmp_path / "broken/policy.safetensors").exists)
+    process.terminate()
+    finish(process, 130)
+    agent("train", "--resume", tmp_path / "broken")
+    assert outcome(tmp_path / "broken") == outcome(tmp_path / "whole")
+
+
+def test_a_running_tensorboard_follows_a_run_through_a_kill(tmp_path, unbroken):
+    process = started(tmp_path)
+    process.kill()
+    finish(process, -signal.SIGKILL)
+    dashboard = DashboardAccumulator(str(tmp_path), size_guidance={"tensors": 0}).Reload()
+    assert dashboard.Tensors("validation/return")
+    agent("train", "--resume", tmp_path)
+    dashboard.Reload()
+    for tag in ("validation/return", "training/return"):
+        assert [point.step for point in dashboard.Tensors(tag)] == [
+            step for step, _ in unbroken["depth"]["scalars"][tag]
+        ]
 
 
 def test_a_signal_stops_the_final_test_too(tmp_path):

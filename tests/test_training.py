@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import shutil
 import socket
 
 import pytest
@@ -111,6 +112,12 @@ def test_a_run_is_never_overwritten(tmp_path, depth_run):
         ("depth --set steps=0 --set ddpg.gamma=2", "not 0; ddpg.gamma must be from 0 to 1"),
         ("depth --set num_envs=2000000000", "num_envs must be from 1 to"),
         ("depth --set dqn.rate=0.1", "would have no effect"),
+        ("depth --set algorithm=td3", "ddpg.twin_critics=true, ddpg.target_noise=0.2 and ddpg.actor_period_updates=2"),
+        ("depth --set wide_test.episode=3", 'the nearest is "wide_test.episodes"'),
+        ("depth --set wide_test.env.observation=paper", "wide_test=null would leave out: the policy observes"),
+        ("depth --set wide_test.env.max_episode_steps=null", "might never end"),
+        ("depth --set validation.score.return=1e308", "the weight of return"),
+        ("sonar --set validation.env.turns_deg=[20,10,0,-10,-20]", "validation.env changes the spaces"),
         ("depth --set algorithm=dqn", "use DDPG"),
         ("depth --env AuvSonar-v0", "use DQN"),
         ("depth --set env=AuvSonar-v0", '"env_id"'),
@@ -152,3 +159,73 @@ def test_eval_writes_every_step(tmp_path, depth_run):
     assert sum(float(row["reward"] or 0) for row in steps) / 70 == pytest.approx(means["return"])
     assert means == json.loads(agent("eval", depth_run, *varied))
     assert means != json.loads(agent("eval", depth_run, *varied, "--seed", 1))
+
+
+def test_the_wide_test_is_what_eval_gives_on_its_keys(tmp_path):
+    wide = {"wide_test": "{episodes=9,env={target_depth=[20,30]}}"}
+    assert "mean of 9 episodes of the wide test" in agent("train", *short("depth", **wide), "--out", tmp_path)
+    expected = json.loads(agent("eval", tmp_path, "--episodes", 9, "--set=env.target_depth=[20,30]", "--json"))
+    assert summary(tmp_path)["eval_wide"] == expected != summary(tmp_path)["eval"]
+
+
+@pytest.mark.parametrize("limit", ["--max-pool-envs=32", "--max-envs=40", "--max-pools=2"])
+def test_a_run_that_a_small_server_accepts_finishes_with_the_same_result(tmp_path, limit):
+    arguments = short("sonar", num_envs=20, test_episodes=100, validation__episodes=50, wide_test__episodes=60)
+    agent("train", *arguments, "--out", tmp_path / "roomy")
+    with server("127.0.0.1:0", limit) as small:
+        agent("train", *arguments, "--out", tmp_path / "tight", "--server", small.address)
+    assert result(tmp_path / "tight") == result(tmp_path / "roomy")
+
+
+def test_no_command_replaces_what_it_reads(tmp_path, depth_run):
+    (tmp_path / "map.csv").write_text("x,y,radius\n40,40,4\n")
+    (tmp_path / "vehicle.toml").write_text('format = 1\nbase = "remus100"\n')
+    agent("tune", "pid", "--searches=1", "--generations=1", "--out", tmp_path / "gains.toml")
+    (tmp_path / "link").symlink_to(depth_run / "last-policy.safetensors")
+    before = contents(tmp_path)
+    for command in [
+        "eval potential-field --set env.obstacles=map.csv --csv ./map.csv",
+        "eval gains.toml --csv gains.toml",
+        "compare pid gains.toml --report gains.toml",
+        "compare pid lqr --set env.vehicle=vehicle.toml --report vehicle.toml",
+        "tune pid --set env.vehicle=vehicle.toml --out vehicle.toml",
+    ]:
+        assert "which this command reads" in refusal(*command.split(), cwd=tmp_path)
+    assert "belongs to a run" in refusal("export", depth_run, "--onnx", tmp_path / "link")
+    assert contents(tmp_path) == before
+
+
+def test_an_output_may_be_standard_output(tmp_path):
+    command = ["eval", "pid", "--episodes=1", "--set=env.max_episode_steps=3", "--csv=/dev/stdout"]
+    with open(tmp_path / "both", "a") as both:
+        agent(*command, stdout=both)
+    assert (tmp_path / "both").read_text() == agent(*command)
+
+
+def test_results_are_labelled_by_what_was_flown(tmp_path, depth_run):
+    run = shutil.copytree(depth_run, tmp_path / "run")
+    config = run / "config.toml"
+    config.write_text(config.read_text().replace("test_episodes = 5", "test_episodes = 500"))
+    assert "mean of 5 test episodes" in agent("train", "--resume", run)
+
+    commands = [["eval", run], ["compare", "pid", run], ["export", run, "--onnx", tmp_path / "policy.onnx"]]
+    assert not any("unfinished" in finish(start(*command))[1] for command in commands)
+    assert "steps of 0.1 s" in finish(start("eval", run, "--episodes=1", "--set=env.step_seconds=0.2"))[1]
+    (run / "summary.json").unlink()
+    assert all("unfinished" in finish(start(*command))[1] for command in commands)
+    agent("compare", run, "--episodes=1", "--report", tmp_path / "report.html")
+    assert "unfinished" in (tmp_path / "report.html").read_text()
+
+
+def test_a_file_of_the_wrong_kind_is_explained(depth_run):
+    assert "name its run's folder" in refusal("eval", depth_run / "policy.safetensors")
+    assert "not a text file" in refusal("train", depth_run / "policy.safetensors")
+    assert "--resume continues a run" in refusal("train", depth_run)
+    assert "gains." not in agent("compare", "--help").split("Options:")[1]
+
+
+def test_a_heading_names_a_vehicle_file_and_leaves_its_content_out(tmp_path):
+    (tmp_path / "mine.toml").write_text('# Remarks\nformat = 1\nbase = "remus100"\n')
+    agent("train", *short("depth", steps=10, env__vehicle="mine.toml"), "--out", "run", cwd=tmp_path)
+    heading = agent("compare", "run", "pid", "--episodes=1", cwd=tmp_path).splitlines()[0]
+    assert 'vehicle="mine.toml"' in heading and "Remarks" not in heading

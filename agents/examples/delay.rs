@@ -23,7 +23,8 @@ fn main() -> Result<()> {
     let Arguments { listen, server, milliseconds } = Arguments::parse();
     let delay = Duration::from_millis(milliseconds) / 2;
     for client in TcpListener::bind(listen)?.incoming() {
-        let (client, server) = (client?, TcpStream::connect(&server)?);
+        let client = client?;
+        let server = TcpStream::connect(&server)?;
         carry(client.try_clone()?, server.try_clone()?, delay)?;
         carry(server, client, delay)?;
     }

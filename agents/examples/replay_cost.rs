@@ -5,7 +5,8 @@
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use auv_agent::learn::{self, Algorithm, Backend, DqnConfig, Learner, Problem, Transition};
+use auv_agent::learn::dqn::DqnConfig;
+use auv_agent::learn::{OffPolicy, Options, Problem, Transition};
 use auv_control::policy::Actions;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -13,9 +14,10 @@ use rand_pcg::Pcg64Mcg;
 const OBSERVATION_SIZE: usize = 8;
 const ACTIONS: usize = 5;
 
-fn remember_random_step(learner: &mut dyn Learner, rng: &mut impl Rng) {
+fn remember_random_step(learner: &mut dyn OffPolicy, rng: &mut impl Rng) {
     let [observation, next_observation] = &[(); 2].map(|()| rng.random::<[f32; OBSERVATION_SIZE]>());
-    let (action, reward) = (&[rng.random_range(0..ACTIONS) as f64], rng.random());
+    let action = &[rng.random_range(0..ACTIONS) as f64];
+    let reward = rng.random();
     learner
         .remember(0, Transition { observation, action, reward, next_observation, terminated: false, truncated: false });
 }
@@ -23,7 +25,8 @@ fn remember_random_step(learner: &mut dyn Learner, rng: &mut impl Rng) {
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [kind, capacity, seconds] = &arguments[..] else { bail!("usage: replay_cost KIND CAPACITY SECONDS") };
-    let (replay, replay_capacity) = (serde_json::from_value(kind.as_str().into())?, capacity.parse()?);
+    let replay = serde_json::from_value(kind.as_str().into())?;
+    let replay_capacity = capacity.parse()?;
     let config = DqnConfig { hidden: vec![32; 2], double: false, replay, replay_capacity, ..DqnConfig::default() };
     let problem = Problem {
         observation_size: OBSERVATION_SIZE,
@@ -32,11 +35,12 @@ fn main() -> Result<()> {
         num_envs: 1,
         total_steps: u64::MAX,
     };
-    let mut learner = learn::build(&Algorithm::Dqn(config), &problem, 1, Backend::default())?;
+    let mut learner = config.off_policy(&problem, Options::new(1))?;
     let mut rng = Pcg64Mcg::seed_from_u64(0);
     (0..replay_capacity).for_each(|_| remember_random_step(learner.as_mut(), &mut rng));
 
-    let (start, seconds) = (Instant::now(), seconds.parse()?);
+    let start = Instant::now();
+    let seconds = seconds.parse()?;
     while start.elapsed().as_secs_f64() < seconds {
         remember_random_step(learner.as_mut(), &mut rng);
         learner.update()?;

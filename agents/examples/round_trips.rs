@@ -76,7 +76,8 @@ async fn empty(address: &str, length: Duration) -> Result<Laps> {
     let mut client = tonic::client::Grpc::new(connect(address).await?);
     client.ready().await?;
     let (requests, queue) = tokio::sync::mpsc::unbounded_channel();
-    let (stream, path) = (Request::new(UnboundedReceiverStream::new(queue)), "/empty.Empty/Echo".parse()?);
+    let stream = Request::new(UnboundedReceiverStream::new(queue));
+    let path = "/empty.Empty/Echo".parse()?;
     let mut replies = client.streaming(stream, path, ProstCodec::<(), ()>::default()).await?.into_inner();
     let mut laps = Laps::new(length);
     while laps.another() {

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use auv_agent::config::Recipe;
+use auv_agent::learn::{Networks, Options};
+use auv_agent::server;
 use auv_agent::train::Training;
-use auv_agent::{plain, server};
 use auv_control::settings::Setting;
 use clap::Parser;
 
@@ -21,7 +22,12 @@ struct Arguments {
 
 fn main() -> anyhow::Result<()> {
     let Arguments { recipe, server, out, settings } = Arguments::parse();
-    let training = Training { build_learner: plain::build, ..Training::new(server::connect(server.as_deref())?) };
+    let training = Training {
+        build_learner: |settings, problem, options| {
+            settings.build(problem, Options { networks: Networks::Plain, ..options })
+        },
+        ..Training::new(server::connect(server.as_deref())?)
+    };
     let run = training.create(&out, Recipe::load(&recipe, &settings)?.config)?;
     println!("{}", serde_json::to_string_pretty(&training.complete(&run)?)?);
     Ok(())

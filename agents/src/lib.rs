@@ -4,8 +4,6 @@ pub mod cli;
 pub mod config;
 pub mod learn;
 pub mod nn;
-#[cfg(feature = "plain")]
-pub mod plain;
 pub mod reproduce;
 pub mod run;
 pub mod server;

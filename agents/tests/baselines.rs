@@ -79,8 +79,17 @@ fn a_step_response_is_measured_for_each_set_point_and_never_over_a_seabed() {
 }
 
 #[test]
+fn a_set_point_that_is_drawn_again_but_never_moves_is_one_step_response() {
+    let still = eval("pid --episodes 1");
+    for keys in ["env.target_change_seconds=20", "env.target_schedule=[[0,5],[30,5]]"] {
+        assert_eq!(eval(&format!("pid --episodes 1 --set {keys}")), still, "{keys}");
+    }
+}
+
+#[test]
 fn the_known_map_bounds_the_potential_field() {
-    let (field, bound) = (eval("potential-field --episodes 100"), eval("shortest-path --episodes 100"));
+    let field = eval("potential-field --episodes 100");
+    let bound = eval("shortest-path --episodes 100");
     assert!(field["success_rate"] >= 0.95 && bound["success_rate"] == 1.0, "{field:?} {bound:?}");
     assert!((127.0..field["success_path_m"]).contains(&bound["path_m"]), "{field:?} {bound:?}");
 }
@@ -88,7 +97,8 @@ fn the_known_map_bounds_the_potential_field() {
 #[test]
 fn the_shortest_path_round_a_circle_is_two_tangents_and_an_arc() {
     // The circle is halfway to a small goal.
-    let (half_way, radius) = (50.0 * 2f64.sqrt(), 20.0f64);
+    let half_way = 50.0 * 2f64.sqrt();
+    let radius = 20.0f64;
     let geometric = 2.0 * ((half_way * half_way - radius * radius).sqrt() + radius * (radius / half_way).asin());
     let map = "--set env.obstacles=[[50,50,20]] --set env.goal_half_width=0.5";
     let flown = eval(&format!("shortest-path --episodes 1 {map}"));
@@ -99,7 +109,8 @@ fn the_shortest_path_round_a_circle_is_two_tangents_and_an_arc() {
 fn tuning_fits_the_config_and_its_stored_command_repeats_it() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("slow.toml");
-    let (file, slow) = (file.to_str().unwrap(), "--set env.step_seconds=1 --set env.max_episode_steps=100");
+    let file = file.to_str().unwrap();
+    let slow = "--set env.step_seconds=1 --set env.max_episode_steps=100";
     let printed = output(&format!("tune pid {slow} --searches 1 --generations 30 --out '{file}'"));
     assert_eq!(printed, std::fs::read_to_string(file).unwrap());
     let tuned = GainsFile::from_toml(&printed).unwrap();
@@ -128,6 +139,8 @@ fn mistakes_are_refused_with_their_cause() {
     assert_refused("linearize --set env.hydrodynamic_spread=0.1", "at random");
     assert_refused("linearize --set env.action_delay=1", "with no delay");
     assert_refused("linearize --set env.net_buoyancy=50", "no level flight");
+    assert_refused("tune pid --score return=1e308", "the weight of return");
+    assert_refused("eval pid --set env.vehicle=v.toml --set env.vehicle.body.mass=9", "not a table");
     assert_refused("tune shortest-path", "no gains to tune");
     assert_refused("tune pid --score fin_travl=-1", "the nearest is \"fin_travel\"");
     assert_refused("eval pid --set gains.pich_p=1", "the nearest is \"pitch_p\"");
@@ -136,16 +149,25 @@ fn mistakes_are_refused_with_their_cause() {
 
 /// The rates of y, pitch, vx, vy, pitch rate and fin, from the equations of docs/environments.md.
 fn rates([_, theta, vx, vy, wz, fin, action]: [f64; 7]) -> [f64; 6] {
-    let (mass, weight, heaviness, zg) = (30.48, 299.0, 299.0 - 302.3, 0.0196);
-    let (m11, m22, m26, m66) = (mass + 0.93, mass + 35.5, -1.93, 3.45 + 4.88);
-    let (v, alpha, (sin, cos)) = (vx.hypot(vy), -vy.atan2(vx), theta.sin_cos());
+    let mass = 30.48;
+    let weight = 299.0;
+    let heaviness = 299.0 - 302.3;
+    let zg = 0.0196;
+    let m11 = mass + 0.93;
+    let m22 = mass + 35.5;
+    let m26 = -1.93;
+    let m66 = 3.45 + 4.88;
+    let v = vx.hypot(vy);
+    let alpha = -vy.atan2(vx);
+    let (sin, cos) = theta.sin_cos();
     let lift = v * v * (28.6 * alpha + 9.64 * fin) + 5.22 * v * wz;
     let eta = -mass * vx * wz + lift - heaviness * cos - 131.0 * vy * vy.abs() + 0.632 * wz * wz.abs();
     let moment = v * v * (24.0 * alpha - 6.15 * fin) - 2.0 * v * wz;
     let mu = -weight * zg * sin + moment - 3.18 * vy * vy.abs() - 188.0 * wz * wz.abs();
     let surge = 3.86 - 1.62 * v * v - heaviness * sin + m22 * vy * wz + m26 * wz * wz;
     let determinant = m22 * m66 - m26 * m26;
-    let (heave, pitch) = ((m66 * eta - m26 * mu) / determinant, (m22 * mu - m26 * eta) / determinant);
+    let heave = (m66 * eta - m26 * mu) / determinant;
+    let pitch = (m22 * mu - m26 * eta) / determinant;
     [vx * sin + vy * cos, wz, surge / m11, heave, pitch, (action * 13.6f64.to_radians() - fin) / 0.1]
 }
 
@@ -171,7 +193,8 @@ fn the_linear_model_is_that_of_the_documented_equations() {
     for ((names, oracle), by) in oracles.into_iter().flat_map(|oracle| (0..7).map(move |by| (oracle, by))) {
         let nudged = |size: f64| oracle(std::array::from_fn(|part| trim[part] + size * f64::from(part == by)));
         for (row, (above, below)) in nudged(1e-6).into_iter().zip(nudged(-1e-6)).enumerate() {
-            let (expected, found) = ((above - below) / 2e-6, entry(names, row, by));
+            let expected = (above - below) / 2e-6;
+            let found = entry(names, row, by);
             let allowed = 2e-4 + 2e-3 * expected.abs();
             assert!((found - expected).abs() < allowed, "{names:?}[{row}][{by}] is {found}, not {expected}");
         }

@@ -132,7 +132,8 @@ fn the_sonar_reproduction_reports_what_eval_measures() {
             json(folder, &format!("eval r/sonar-ten-paper-{replay}-seed2 --last --env AuvSonar-v0 --episodes 40"));
         100.0 * eval["success_rate"].as_f64().unwrap()
     };
-    let (surprise, uniform) = (solved("surprise"), solved("uniform"));
+    let surprise = solved("surprise");
+    let uniform = solved("uniform");
     let claims = claims(&folder.join("r"));
     let outcome = &claims.last().unwrap()["findings"][0]["seeds"][1];
     assert_eq!(outcome["measured"], format!("{surprise:.1}% vs {uniform:.1}%"));

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use auv_agent::config::{RECIPES, Recipe, RunConfig};
-use auv_agent::learn::{self, LearnError, Learner, Transition};
+use auv_agent::learn::{Environments, LearnError, Learner};
 use auv_agent::server::connect;
 use auv_agent::train::Training;
 use auv_control::policy::Policy;
@@ -28,22 +28,16 @@ static SEEN: Mutex<Vec<Seen>> = Mutex::new(Vec::new());
 struct Spy(Box<dyn Learner>);
 
 impl Learner for Spy {
-    fn remember(&mut self, env: usize, step: Transition<'_>) {
-        let (observation, next_observation) = (step.observation.to_vec(), step.next_observation.to_vec());
-        SEEN.lock().unwrap().push(Seen {
-            env,
-            observation,
-            next_observation,
-            ending: (step.terminated, step.truncated),
-        });
-    }
-
-    fn explore(&mut self, observations: &[f32], actions: &mut [f64]) {
-        self.0.explore(observations, actions);
-    }
-
-    fn update(&mut self) -> Result<(), LearnError> {
-        self.0.update()
+    fn round(&mut self, environments: &mut dyn Environments) -> anyhow::Result<()> {
+        environments.start_step(vec![0.0; 3])?;
+        environments.finish_step(&mut |env, step| {
+            SEEN.lock().unwrap().push(Seen {
+                env,
+                observation: step.observation.to_vec(),
+                next_observation: step.next_observation.to_vec(),
+                ending: (step.terminated, step.truncated),
+            });
+        })
     }
 
     fn updates(&self) -> u64 {
@@ -71,8 +65,7 @@ impl Learner for Spy {
 fn a_learner_gets_each_episodes_true_last_observation_and_no_reset_step() {
     let settings = ["steps=45", "num_envs=3", "env.max_episode_steps=5", "env.observation=paper", "env.start_noise=1"];
     let mut training = Training::new(connect(None).unwrap());
-    training.build_learner =
-        |algorithm, problem, seed, backend| Ok(Box::new(Spy(learn::build(algorithm, problem, seed, backend)?)));
+    training.build_learner = |settings, problem, options| Ok(Box::new(Spy(settings.build(problem, options)?)));
     let folder = tempfile::tempdir().unwrap();
     training.complete(&training.create(folder.path(), recipe("depth", &settings)).unwrap()).unwrap();
 
@@ -116,4 +109,22 @@ fn a_table_that_is_set_replaces_the_recipes() {
     let config = recipe("depth", &["validation.score={return=2}", "training_env={}"]);
     assert_eq!(config.validation.score, [("return".into(), 2.0)].into());
     assert!(config.training_env.is_empty());
+}
+
+#[test]
+fn naming_the_recipes_own_algorithm_in_any_case_keeps_its_table() {
+    for (name, algorithm) in [("depth", "algorithm=DDPG"), ("depth", "algorithm=ddpg"), ("sonar", "algorithm=Dqn")] {
+        assert_eq!(recipe(name, &[algorithm]), recipe(name, &[]));
+    }
+    assert_eq!(recipe("depth", &["algorithm=dqn", "algorithm=ddpg"]), recipe("depth", &[]));
+}
+
+#[test]
+fn the_wide_test_is_absent_by_default_and_gives_way_to_the_users_keys() {
+    assert_eq!(recipe("depth-paper", &[]).wide_test, None);
+    let toml = "env_id = 'AuvDepth-v0'\nalgorithm = 'ddpg'\nwide_test.env = { band = 0.2, target_depth = [2, 30] }";
+    let resolve = |setting: &str| RunConfig::resolve(toml, &[setting.parse().unwrap()]).unwrap().wide_test;
+    let wide = resolve("env.target_depth=8").unwrap();
+    assert_eq!((wide.episodes, json!(wide.env)), (1000, json!({"band": 0.2})));
+    assert_eq!(resolve("wide_test=null"), None);
 }

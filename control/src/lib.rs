@@ -4,6 +4,7 @@
 
 pub mod baselines;
 pub mod compare;
+pub mod controller;
 pub mod environment;
 pub mod evaluate;
 pub mod files;
@@ -15,5 +16,7 @@ pub mod report;
 pub mod run_folder;
 pub mod seeds;
 pub mod settings;
+pub mod stop;
 pub mod table;
 pub mod tensors;
+pub mod trails;

@@ -30,7 +30,10 @@ pub fn export(policy: &Policy, description: &str) -> Vec<u8> {
     }
     let output = match policy.actions() {
         Actions::Discrete(_) => {
-            graph.then("ArgMax", &[], &[("axis", 1), ("keepdims", 0)]);
+            // OpenCV 4 gets ArgMax wrong with keepdims = 0, so the axis is dropped in a step of its own.
+            graph.then("ArgMax", &[], &[("axis", 1), ("keepdims", 1)]);
+            let axis = graph.integer_constant("action_axis", 1);
+            graph.then("Squeeze", &[axis], &[]);
             value_info("action", INT64, None)
         }
         Actions::Box { low, high } => {
@@ -64,7 +67,25 @@ pub fn export(policy: &Policy, description: &str) -> Vec<u8> {
 impl Graph {
     fn constant(&mut self, name: &str, shape: &[usize], float_data: Vec<f32>) -> String {
         let dims = shape.iter().map(|&size| size as i64).collect();
-        self.initializers.push(Constant { dims, data_type: FLOAT, float_data, name: name.into() });
+        self.initializers.push(Constant {
+            dims,
+            data_type: FLOAT,
+            float_data,
+            name: name.into(),
+            ..Constant::default()
+        });
+        name.into()
+    }
+
+    fn integer_constant(&mut self, name: &str, value: i64) -> String {
+        let int64_data = vec![value];
+        self.initializers.push(Constant {
+            dims: vec![1],
+            data_type: INT64,
+            int64_data,
+            name: name.into(),
+            ..Constant::default()
+        });
         name.into()
     }
 
@@ -155,6 +176,8 @@ struct Constant {
     data_type: i32,
     #[prost(float, repeated, tag = "4")]
     float_data: Vec<f32>,
+    #[prost(int64, repeated, tag = "7")]
+    int64_data: Vec<i64>,
     #[prost(string, tag = "8")]
     name: String,
 }

@@ -100,8 +100,10 @@ impl RunFolder {
         policy.with_context(|| format!("{} has no {name}: the run has not got that far", self.0.display()))
     }
 
-    /// The summary is written last, and so marks the end.
-    pub fn is_finished(&self) -> bool {
-        self.file(SUMMARY).exists()
+    /// The sentence that must go with the results of a run that has no summary, which is written last.
+    pub fn unfinished_caveat(&self) -> Option<String> {
+        let caveat =
+            format!("{} is an unfinished run, so this policy is only the one stored so far.", self.0.display());
+        (!self.file(SUMMARY).exists()).then_some(caveat)
     }
 }

@@ -3,6 +3,9 @@
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
+/// The most episodes in one evaluation.
+pub const MAX_EPISODES: usize = 1_000_000;
+
 #[derive(Clone, Copy, Debug)]
 pub enum Purpose {
     Training,

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use auv_client::Config;
 use serde_json::Value;
 
@@ -19,7 +19,8 @@ impl FromStr for Setting {
     /// A value that is not TOML is text, so that names and paths need no quotes.
     fn from_str(text: &str) -> Result<Self, String> {
         let (key, value) = text.split_once('=').ok_or("write KEY=VALUE, as in steps=20000")?;
-        let (key, value) = (key.trim(), value.trim());
+        let key = key.trim();
+        let value = value.trim();
         if key.split('.').any(str::is_empty) || key.len() > 200 {
             return Err("a key is names joined by dots, in at most 200 characters".into());
         }
@@ -41,20 +42,34 @@ impl Setting {
         self.key.split('.').collect()
     }
 
-    /// Sets the key, and makes the tables on the way to it.
-    pub fn apply(&self, config: &mut Config) {
-        let (table, key) = self.key.split_once('.').unwrap_or((&self.key, ""));
-        let slot = config.entry(table).or_insert(Value::Null);
-        if key.is_empty() {
-            *slot = self.value.clone();
-            return;
+    /// Sets the key, and makes the tables on the way to it. It never drops another value to make room for one.
+    pub fn apply(&self, config: &mut Config) -> Result<()> {
+        let mut path = self.path();
+        let last = path.pop().unwrap_or_default();
+        let mut table = config;
+        for name in path {
+            let slot = table.entry(name).or_insert(Value::Null);
+            if slot.is_null() {
+                *slot = Config::new().into();
+            }
+            table = match slot {
+                Value::Object(inner) => inner,
+                other => bail!("cannot set {}: \"{name}\" is {}, and not a table", self.key, abridged(other)),
+            };
         }
-        let mut inner = if let Value::Object(inner) = slot.take() { inner } else { Config::new() };
-        Self::new(key, self.value.clone()).apply(&mut inner);
-        *slot = inner.into();
+        table.insert(last.into(), self.value.clone());
+        Ok(())
     }
 }
 
+/// A value short enough for a heading. A file or a vehicle is given by its name.
+pub fn abridged(value: &Value) -> String {
+    const LONGEST: usize = 60;
+    let text = value.get("file").or(value.get("name")).filter(|name| name.is_string()).unwrap_or(value).to_string();
+    text.char_indices().nth(LONGEST).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// Lays `changes` over `config`, descending into the tables that both have.
 pub fn merge(config: &mut Config, changes: &Config) {
     for (key, change) in changes {
         match (config.get_mut(key), change) {
@@ -64,6 +79,7 @@ pub fn merge(config: &mut Config, changes: &Config) {
     }
 }
 
+/// Removes the key at the end of a path through tables, if it is there.
 pub fn remove(config: &mut Config, path: &[&str]) {
     match path {
         [] => {}

@@ -142,13 +142,15 @@ impl Tensors {
 
     /// Equal arrays give equal bytes. The library's writers would copy it all, or leave a stray file after a kill.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        let (checksum, version) = (self.checksum(), [(FORMAT_KEY.to_owned(), FORMAT_VERSION.to_string())]);
+        let checksum = self.checksum();
+        let version = [(FORMAT_KEY.to_owned(), FORMAT_VERSION.to_string())];
         let named = self.0.iter().map(|(name, array)| (name.as_str(), array));
         let mut arrays: Vec<_> = named.chain([(CHECKSUM, &checksum)]).collect();
         // The widest first, so that each is aligned.
         arrays.sort_by_key(|&(name, array)| (Reverse(array.values.raw().0), name));
         let places = arrays.iter().scan(0, |end, (name, Array { shape, values })| {
-            let ((dtype, bytes), start) = (values.raw(), *end);
+            let (dtype, bytes) = values.raw();
+            let start = *end;
             *end += bytes.len();
             Some((name.to_string(), TensorInfo { dtype, shape: shape.clone(), data_offsets: (start, *end) }))
         });

@@ -7,7 +7,6 @@ mod infos;
 mod pool;
 mod source;
 mod spec;
-mod trails;
 
 use pyo3::prelude::*;
 

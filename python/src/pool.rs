@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard, TryLockError};
 
 use auv_client::v1::{AutoresetMode, ResetReply, ResetRequest, StepReply};
 use auv_client::{Error, PoolOptions};
+use auv_control::trails::Trails;
 use numpy::ndarray::Array3;
 use numpy::{PyArray1, PyArray2, PyArray3};
 use pyo3::exceptions::PyRuntimeError;
@@ -17,7 +18,6 @@ use crate::error::{blocking, exception, invalid, python};
 use crate::infos::{InfoKeys, keep_rows, selected};
 use crate::source::Source;
 use crate::spec;
-use crate::trails::Trails;
 
 /// A smaller pool steps in process in less time than it takes to get the GIL back from a busy thread.
 const WORTH_RELEASING_GIL: usize = 256;

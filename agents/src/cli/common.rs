@@ -4,9 +4,7 @@ use std::io::{ErrorKind, Write};
 
 use anyhow::Result;
 use auv_client::Client;
-use auv_control::seeds::{Purpose, env_seeds};
-
-use crate::config::MAX_EPISODES;
+use auv_control::seeds::{MAX_EPISODES, Purpose, env_seeds};
 
 #[derive(clap::Args)]
 pub struct ServerChoice {

@@ -2,15 +2,16 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use auv_control::compare::{Comparison, open_together, report};
-use auv_control::files::write_output;
+use auv_control::files::{check_outputs, write_output};
 use auv_control::load::{Choices, USUAL_EPISODES};
 
-use super::common::{ServerChoice, TestEpisodes, command_line, print};
+use super::common::{ServerChoice, TestEpisodes, command_line, print, say};
 
 #[derive(clap::Args)]
 #[command(mut_arg("episodes", |arg| arg.help(format!("How many episodes [default: {USUAL_EPISODES}]"))))]
+#[command(mut_arg("settings", |arg| arg.help("Change a key of the environment's config, as in env.target_depth=8")))]
 pub struct Compare {
-    /// Runs' folders and baselines' names. The first is the reference for the others
+    /// Runs' folders, baselines' names and files of gains. The first is the reference for the others
     #[arg(value_name = "DIR|BASELINE", required = true)]
     subjects: Vec<String>,
     #[command(flatten)]
@@ -30,6 +31,8 @@ pub struct Compare {
 impl Compare {
     pub fn run(self) -> Result<()> {
         let mut subjects = open_together(&self.server.connect()?, &self.subjects, &self.choices)?;
+        check_outputs(&self.report)?;
+        subjects.iter().flat_map(|subject| &subject.caveats).for_each(|caveat| say(caveat));
         // Not the runs' own `test_episodes`, which is 1 for a fixed map and would be too few once `--env` changes that.
         let seeds = self.episodes.seeds(USUAL_EPISODES);
         let comparison = Comparison::measure(&mut subjects, &seeds)?;

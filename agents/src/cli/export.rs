@@ -2,10 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use auv_control::files::write_output;
-use auv_control::run_folder::StoredPolicy;
+use auv_control::run_folder::{RunFolder, StoredPolicy};
 
-use super::common::print;
-use crate::run::Run;
+use super::common::{print, say};
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -22,9 +21,13 @@ pub struct Export {
 
 impl Export {
     pub fn run(self) -> Result<()> {
-        let run = Run::open(&self.run)?;
-        let policy = run.folder.policy(if self.last { StoredPolicy::Last } else { StoredPolicy::Best })?;
-        let description = format!("A policy for {}, trained with seed {}", run.config.env_id, run.config.seed);
+        let run = RunFolder::new(&self.run);
+        let header = run.header()?;
+        let caveat = run.unfinished_caveat();
+        let policy = run.policy(StoredPolicy::last_if(self.last))?;
+        caveat.iter().for_each(|caveat| say(caveat));
+        let origin = if caveat.is_some() { "from an unfinished run" } else { "trained" };
+        let description = format!("A policy for {}, {origin} with seed {}", header.env_id, header.seed);
         write_output(&self.onnx, &auv_control::onnx::export(&policy, &description))?;
         print(&format!("Wrote {}\n", self.onnx.display()))
     }

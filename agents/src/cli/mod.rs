@@ -12,7 +12,7 @@ mod tune;
 
 use std::process::ExitCode;
 
-use auv_control::evaluate::Stopped;
+use auv_control::stop::Stopped;
 use clap::Parser;
 
 /// Trains and evaluates controllers for simulated underwater vehicles, over gRPC.

@@ -1,15 +1,14 @@
-use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use auv_control::evaluate::Stopped;
 use auv_control::report::claims_text;
+use auv_control::seeds::MAX_EPISODES;
 use auv_control::settings::Setting;
+use auv_control::stop::Stopped;
 
-use super::common::{ServerChoice, command_line, print};
+use super::common::{ServerChoice, command_line, print, say};
 use super::signals::stop_on_signals;
-use crate::config::MAX_EPISODES;
 use crate::reproduce::{Paper, REPORT, Reproduction};
 use crate::train::Training;
 
@@ -50,7 +49,7 @@ impl Reproduce {
         stop_on_signals(&reproduction.training.stop)?;
         let claims = reproduction.complete(&command_line()?).inspect_err(|error| {
             if error.is::<Stopped>() {
-                _ = writeln!(std::io::stderr(), "To continue, run the same command again.");
+                say("To continue, run the same command again.");
             }
         })?;
         let warning = reproduction.departure().map_or(String::new(), |warning| warning + "\n");

@@ -1,4 +1,3 @@
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -6,12 +5,13 @@ use anyhow::{Context, Result};
 use auv_control::settings::Setting;
 use auv_control::table::{number, render};
 
-use super::common::{ServerChoice, print};
+use super::common::{ServerChoice, print, say};
 use super::signals::stop_on_signals;
 use crate::config::{RECIPES, Recipe};
-use crate::learn::{Backend, LearnError};
+use crate::learn::LearnError;
+use crate::nn::Backend;
 use crate::run::{Run, Summary};
-use crate::train::{PATIENCE_SECONDS, Training};
+use crate::train::{NoCheckpoint, PATIENCE_SECONDS, Training};
 
 #[derive(clap::Args)]
 pub struct Train {
@@ -54,20 +54,21 @@ impl Train {
             (Some(folder), _) => Run::reopen(folder)?,
             (None, recipe) => self.create(&training, recipe.as_deref().unwrap_or_default())?,
         };
+        if let Some(summary) = run.summary()? {
+            say("The run has already finished. These are the results that it stored then.");
+            return print(&results(&run, &summary));
+        }
         stop_on_signals(&training.stop)?;
-        _ = writeln!(std::io::stderr(), "Training on {} in {}", run.config.env_id, run.folder.path().display());
+        say(&format!("Training on {} in {}", run.config.env_id, run.folder.path().display()));
         for key in run.config.overridden_env_keys() {
-            _ = writeln!(
-                std::io::stderr(),
-                "env.{key} is for the final test: training_env or validation.env overrides it."
-            );
+            say(&format!("env.{key} is for the final test: training_env or validation.env overrides it."));
         }
         match training.complete(&run) {
             Ok(summary) => print(&results(&run, &summary)),
             // Resuming would only fail in the same way.
-            Err(error) if error.is::<LearnError>() => Err(error),
+            Err(error) if error.is::<LearnError>() || error.is::<NoCheckpoint>() => Err(error),
             Err(error) => {
-                _ = writeln!(std::io::stderr(), "To continue the run: {}", self.resume_command(&run)?);
+                say(&format!("To continue the run: {}", self.resume_command(&run)?));
                 Err(error)
             }
         }
@@ -113,14 +114,19 @@ fn claim_folder(name: &str) -> Result<PathBuf> {
 
 fn results(run: &Run, summary: &Summary) -> String {
     let Summary { env_steps, updates, wall_s, best_env_steps, eval, eval_last, .. } = summary;
-    let heading = format!("mean of {} test episodes", run.config.test_episodes);
+    // The counts are the summary's own, because the config may have been edited since.
+    let counted = |count: Option<usize>| count.map_or("the".into(), |count| count.to_string());
+    let heading = format!("mean of {} test episodes", counted(summary.test_episodes));
     let mut rows = vec![vec![heading, "best policy".into(), "last policy".into()]];
     rows.extend(eval.iter().map(|(name, &best)| {
         vec![name.clone(), number(best), eval_last.get(name).map_or("-".into(), |&last| number(last))]
     }));
     let mut tables = render(&rows);
-    if let Some((means, test)) = summary.eval_wide.as_ref().zip(run.config.wide_test.as_ref()) {
-        let mut rows = vec![vec![format!("mean of {} episodes of the wide test", test.episodes), "best policy".into()]];
+    if let Some(means) = &summary.eval_wide {
+        let mut rows = vec![vec![
+            format!("mean of {} episodes of the wide test", counted(summary.wide_test_episodes)),
+            "best policy".into(),
+        ]];
         rows.extend(means.iter().map(|(name, &mean)| vec![name.clone(), number(mean)]));
         tables += &format!("\n{}", render(&rows));
     }

@@ -1,17 +1,16 @@
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use auv_control::baselines::{BASELINES, Baseline, Effort, GainsFile, tune};
 use auv_control::environment::Environment;
 use auv_control::evaluate::{Evaluator, Metrics, Score};
-use auv_control::files::write_output;
+use auv_control::files::{check_outputs, inline_files, write_output};
 use auv_control::load::Choices;
 use auv_control::settings::Setting;
 use auv_control::table::{number, render};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::common::{ServerChoice, print};
+use super::common::{ServerChoice, print, say};
 
 #[derive(clap::Args)]
 pub struct Tune {
@@ -41,12 +40,14 @@ fn baseline_help() -> String {
 
 impl Tune {
     pub fn run(self) -> Result<()> {
-        let (baseline, client) = (Baseline::named(&self.baseline)?, self.server.connect()?);
+        let baseline = Baseline::named(&self.baseline)?;
+        let client = self.server.connect()?;
         let choices = Choices { env_id: self.env_id.clone(), settings: self.settings.clone(), last: false };
         let mut environment =
             choices.applied_to(Environment { id: baseline.usual_env.into(), ..Environment::default() })?;
         // The gains must outlive the files that they were tuned with.
-        auv_control::files::inline_files(&mut environment.config)?;
+        inline_files(&mut environment.config)?;
+        check_outputs(&self.out)?;
         let evaluator = Evaluator::new(&client, &environment)?;
         let design = baseline.design(&client, evaluator.spec())?;
         let score = Score::new(&evaluator, self.weights()?, "--score")?;
@@ -61,7 +62,7 @@ impl Tune {
 
         let mut rows = vec![vec![format!("mean of tuning episodes of {}", environment.id), baseline.name.into()]];
         rows.extend(means.into_iter().map(|(name, value)| vec![name, number(value)]));
-        _ = writeln!(std::io::stderr(), "{}", render(&rows));
+        say(&render(&rows));
         let command = self.command(&environment.id)?;
         let toml = GainsFile::new(baseline.name, environment, command, gains).to_toml()?;
         print(&toml)?;
@@ -75,7 +76,7 @@ impl Tune {
         self.weights.iter().map(weight).collect()
     }
 
-    /// With everything that decides the result, and nothing else.
+    /// The command that repeats this search. It has every option that decides the result, and no other.
     fn command(&self, env_id: &str) -> Result<String> {
         let Effort { searches, generations, candidates, episodes, seed } = self.effort;
         let mut command = format!("auv-agent tune {} --env {env_id}", self.baseline);

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use auv_control::files::{inline_files, read_text};
 use auv_control::settings::Setting;
 
-use super::RunConfig;
+use super::run_config::RunConfig;
 
 macro_rules! recipes {
     ($($name:literal),* $(,)?) => {
@@ -38,6 +38,7 @@ impl Recipe {
         let path = Path::new(name_or_path);
         let toml = match RECIPES.iter().find(|(name, _)| *name == name_or_path) {
             Some((_, toml)) => toml.to_string(),
+            None if path.is_dir() => bail!("{name_or_path} is a folder, not a recipe: --resume continues a run"),
             None if path.extension().is_some() || path.exists() => {
                 read_text(path).with_context(|| format!("cannot read the recipe {name_or_path}"))?
             }

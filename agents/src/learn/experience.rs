@@ -1,12 +1,13 @@
 //! Turns each environment's steps into the rows of the replay memory.
 
-use auv_control::policy::Inputs;
-use auv_control::tensors::damaged;
+use auv_control::policy::{Actions, Inputs, Policy};
+use auv_control::tensors::{FormatError, Tensors, damaged};
 use burn::tensor::{Device, Tensor};
 
+use super::learner::Transition;
+use super::problem::Problem;
 use super::replay::{Replay, RowLayout};
 use super::state::load_count;
-use super::{Actions, FormatError, Policy, Problem, Tensors, Transition};
 use crate::nn::{Network, matrix};
 
 /// Scales steps, sums their rewards over `n_step` of them, and counts them.
@@ -58,9 +59,11 @@ impl Experience {
     pub fn record(&mut self, env: usize, step: Transition<'_>, replay: &mut Replay) {
         assert_eq!(step.action.len(), self.actions.size(), "an action has the wrong size");
         self.steps += 1;
-        let (rows, width) = (&mut self.open_rows[env], self.layout.next_observation());
+        let rows = &mut self.open_rows[env];
+        let width = self.layout.next_observation();
         self.inputs.encode(step.observation, rows);
         self.actions.encode(step.action, rows);
+        // A new row has earned no reward yet, and discounts the next one by 1.
         rows.extend([0.0, 1.0]);
 
         // Only termination stops the bootstrap: a time limit is no part of the task.
@@ -103,4 +106,9 @@ impl Experience {
         }
         Ok(())
     }
+}
+
+/// Goes from `start` to `end` as `progress` goes from 0 to 1, and stays there.
+pub fn ramp(start: f64, end: f64, progress: f64) -> f64 {
+    start + (end - start) * progress.min(1.0)
 }

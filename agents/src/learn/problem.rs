@@ -2,7 +2,7 @@
 
 use auv_control::policy::{Actions, Inputs};
 
-use super::LearnError;
+use super::error::LearnError;
 
 const MAX_ENVS: usize = 1 << 20;
 
@@ -22,7 +22,7 @@ impl Problem {
         Inputs { size: self.observation_size, scales: self.input_scales.clone() }
     }
 
-    pub(super) fn validate(&self) -> Result<(), LearnError> {
+    pub fn validate(&self) -> Result<(), LearnError> {
         self.inputs().check().and(self.actions.check()).map_err(LearnError::Problem)?;
         if !(1..=MAX_ENVS).contains(&self.num_envs) {
             return Err(LearnError::Problem(format!("num_envs must be from 1 to {MAX_ENVS}, not {}", self.num_envs)));

@@ -1,10 +1,9 @@
 //! Saving and loading of the parts that both learners have.
 
-use auv_control::tensors::damaged;
+use auv_control::tensors::{FormatError, Tensors, damaged};
 use burn::tensor::Device;
 use rand_pcg::Pcg64Mcg;
 
-use super::{FormatError, Tensors};
 use crate::nn::{Network, NetworkState};
 
 pub fn save_rng(state: &mut Tensors, name: &str, rng: &Pcg64Mcg) {

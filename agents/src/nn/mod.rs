@@ -5,6 +5,10 @@
 mod backend;
 mod network;
 mod ops;
+#[cfg(feature = "plain")]
+mod plain;
 
 pub use backend::{Backend, matrix, values};
-pub use network::{ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON, Fused, Network, NetworkState};
+pub use network::{Fused, Network, NetworkState};
+#[cfg(feature = "plain")]
+pub use plain::Plain;

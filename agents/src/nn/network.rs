@@ -105,7 +105,7 @@ impl Fused {
     pub fn descend(&mut self, output_gradient: Tensor<2>, rate: f32) {
         let gradient = self.parameter_gradient(output_gradient).into_dispatch();
         self.adam_steps += 1;
-        // Both corrections are 1 long before this many steps, and the powers are then spared their subnormals.
+        // Adam's bias corrections reach 1 long before the cap on the steps, which keeps the powers from turning subnormal.
         let correction =
             |beta: f32| 1.0 - f64::from(beta).powi(self.adam_steps.min((30.0 / (1.0 - beta)) as u64) as i32);
         let root = correction(ADAM_BETA_2).sqrt();

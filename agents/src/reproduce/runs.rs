@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use auv_control::compare::first_difference;
-use auv_control::evaluate::Stopped;
 use auv_control::files::run_files::CONFIG;
+use auv_control::stop::Stopped;
 
-use super::Reproduction;
+use super::reproduction::Reproduction;
 use crate::config::RunConfig;
 use crate::run::{EpisodeRow, Run, Summary};
 
@@ -46,14 +46,13 @@ impl Reproduction {
         }
         say(&format!("{} of {} runs are left to train in {}", unfinished.len(), jobs.len(), self.folder.display()));
         self.train_side_by_side(&unfinished)?;
-        // No checkpoint is left to take. With the flag already set, the first Ctrl-C ends the process at once.
-        self.training.stop.store(true, Ordering::Relaxed);
         say("Testing the policies and the baselines");
         jobs.chunks(self.seeds as usize).map(|seeds| seeds.iter().map(Job::read).collect()).collect()
     }
 
     fn train_side_by_side(&self, jobs: &[&Job]) -> Result<()> {
-        let (next, stop) = (&AtomicUsize::new(0), &self.training.stop);
+        let next = &AtomicUsize::new(0);
+        let stop = &self.training.stop;
         let (sender, results) = mpsc::channel();
         let mut errors = Vec::new();
         std::thread::scope(|scope| {
@@ -70,7 +69,8 @@ impl Reproduction {
                 match results.recv_timeout(PROGRESS_PERIOD) {
                     Ok((job, Ok(Summary { episodes, wall_s, .. }))) => {
                         done.push(&job.folder);
-                        let (name, place) = (job.name(), format!("{}/{}", done.len(), jobs.len()));
+                        let name = job.name();
+                        let place = format!("{}/{}", done.len(), jobs.len());
                         say(&format!("{name}: finished {episodes} episodes in {wall_s:.1} s ({place})"));
                     }
                     Ok((job, Err(error))) => {
@@ -131,7 +131,8 @@ impl Job {
 
     fn read(&self) -> Result<Finished> {
         let run = Run::open(&self.folder)?;
-        let (summary, episodes) = (run.summary()?.context("a run lost its summary")?, run.episode_log()?);
+        let summary = run.summary()?.context("a run lost its summary")?;
+        let episodes = run.episode_log()?;
         ensure!(summary.episodes > 0, "{} is too short to hold one episode", self.folder.display());
         ensure!(episodes.len() as u64 == summary.episodes, "{} lacks rows of episodes.csv", self.folder.display());
         Ok(Finished { run, summary, episodes })

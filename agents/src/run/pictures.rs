@@ -4,12 +4,12 @@ use anyhow::Result;
 use auv_control::evaluate::Flight;
 use auv_draw::{Chart, Series, Style};
 
-use super::Run;
+use super::folder::Run;
 
 pub fn learning_curve(run: &Run) -> Result<String> {
     let episodes: Vec<_> = run.episode_log()?.iter().map(|row| (row.env_steps as f64, row.total_reward)).collect();
     let window = (episodes.len() / 25).clamp(1, 200);
-    let validation = run.validation_log()?.iter().map(|row| (row["env_steps"], row["return"])).collect();
+    let validation = run.validation_returns()?;
     let label = format!("training, mean of {window}");
     let series = vec![
         Series { label: String::new(), points: episodes.clone(), style: Style::Faint },
@@ -17,7 +17,8 @@ pub fn learning_curve(run: &Run) -> Result<String> {
         Series { label: "validation".into(), points: validation, style: Style::Line },
     ];
     let title = format!("Learning on {}, seed {}", run.config.env_id, run.config.seed);
-    let (x_label, y_label) = ("environment steps".into(), "return of an episode".into());
+    let x_label = "environment steps".into();
+    let y_label = "return of an episode".into();
     Ok(Chart { title, x_label, y_label, series, y_down: false }.svg())
 }
 

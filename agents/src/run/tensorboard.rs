@@ -1,9 +1,14 @@
 //! TensorBoard's event files: `Event` messages, of which we need few fields, in TFRecord framing.
 
-use std::io::{Result, Write};
+use std::fs::File;
+use std::io::{BufWriter, Result, Write};
+use std::path::Path;
 use std::time::UNIX_EPOCH;
 
+use auv_control::files::run_files::EVENTS;
 use prost::Message;
+
+const SESSION_START: i32 = 1;
 
 #[derive(Message)]
 struct Event {
@@ -15,6 +20,8 @@ struct Event {
     file_version: Option<String>,
     #[prost(message, optional, tag = "5")]
     summary: Option<Summary>,
+    #[prost(message, optional, tag = "7")]
+    session_log: Option<SessionLog>,
 }
 
 #[derive(Message)]
@@ -32,8 +39,34 @@ struct Scalar {
     simple_value: Option<f32>,
 }
 
-pub fn write_header(file: &mut impl Write) -> Result<()> {
-    write_event(file, Event { file_version: Some("brain.Event:2".into()), ..Event::default() })
+#[derive(Message)]
+struct SessionLog {
+    #[prost(int32, tag = "1")]
+    status: i32,
+}
+
+/// Starts an event file for the steps after `env_steps`.
+///
+/// A resumed run gets a new file, because a running TensorBoard keeps its place in each file and stalls if one is cut.
+/// It reads them in the order of their names.
+pub fn create(folder: &Path, env_steps: u64) -> Result<BufWriter<File>> {
+    let name = |number: u32| if number == 0 { EVENTS.to_owned() } else { format!("{EVENTS}.{number:06}") };
+    let mut number = 0;
+    while folder.join(name(number)).exists() {
+        number += 1;
+    }
+    let mut file = BufWriter::new(File::create_new(folder.join(name(number)))?);
+    write_event(&mut file, Event { file_version: Some("brain.Event:2".into()), ..Event::default() })?;
+    if number > 0 {
+        // A session's start discards what earlier files hold from its step on. TensorBoard's Python loader ignores the
+        // first start that it sees, so there are two.
+        for _ in 0..2 {
+            let session_log = Some(SessionLog { status: SESSION_START });
+            write_event(&mut file, Event { step: env_steps as i64 + 1, session_log, ..Event::default() })?;
+        }
+    }
+    file.flush()?;
+    Ok(file)
 }
 
 pub fn write_scalars(file: &mut impl Write, step: u64, scalars: impl Iterator<Item = (String, f64)>) -> Result<()> {

@@ -6,51 +6,32 @@ mod progress;
 mod rollout;
 mod setup;
 mod trainer;
+mod training;
 mod validation;
+mod wall_time;
 
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use auv_client::Client;
-use auv_control::evaluate::Stopped;
+use auv_control::stop::check_stop;
 
 use crate::config::RunConfig;
-use crate::learn::{self, Algorithm, Backend, LearnError, Learner, Problem};
 use crate::run::{Run, Summary};
+pub use checkpoint::NoCheckpoint;
 use progress::Progress;
 use setup::Setup;
 use trainer::Trainer;
+pub use training::{PATIENCE_SECONDS, Training};
+use wall_time::WallTime;
 
-pub const PATIENCE_SECONDS: u32 = 120;
 const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(200);
 
-pub type BuildLearner = fn(&Algorithm, &Problem, u64, Backend) -> Result<Box<dyn Learner>, LearnError>;
-
-/// How to train. None of it changes a result.
-#[derive(Clone)]
-pub struct Training {
-    pub client: Client,
-    /// Once it is set, the run takes a checkpoint and fails with [`Stopped`].
-    pub stop: Arc<AtomicBool>,
-    /// How long to wait for a server that was lost.
-    pub patience: Duration,
-    pub show_progress: bool,
-    pub build_learner: BuildLearner,
-}
-
 impl Training {
-    pub fn new(client: Client) -> Self {
-        let patience = Duration::from_secs(PATIENCE_SECONDS.into());
-        Self { client, stop: Arc::default(), patience, show_progress: false, build_learner: learn::build }
-    }
-
-    /// Makes the run's folder, once the server and the learner have both accepted the config.
+    /// Makes the run's folder, once the server and the learner have both accepted all that the run will ask of them.
     pub fn create(&self, folder: &Path, config: RunConfig) -> Result<Run> {
         Run::check_free(folder)?;
-        Setup::new(self, &config)?;
+        Setup::new(self, &config)?.rehearse(self, &config)?;
         Run::create(folder, config)
     }
 
@@ -60,20 +41,22 @@ impl Training {
             return Ok(summary);
         }
         let mut progress = Progress::new(&run.config, self.show_progress);
-        let mut clock = WallTime { earlier_seconds: None, started: Instant::now() };
-        // The wait starts anew only after progress, so that a server that fails again and again cannot hold us forever.
-        let mut outage: Option<(Instant, u64)> = None;
+        let mut wall_time = WallTime::start();
+        let mut steps_at_last_outage = None;
+        let mut deadline = Instant::now();
         loop {
-            let error = match Trainer::open(self, run, &mut progress, &mut clock).and_then(Trainer::run) {
+            let error = match Trainer::open(self, run, &mut progress, &mut wall_time).and_then(Trainer::run) {
                 Err(error) if is_server_gone(&error) => error,
                 outcome => return outcome,
             };
+            // The wait starts anew only after progress, so a server that fails again and again cannot hold us forever.
             let furthest = progress.furthest_steps();
-            let (since, _) =
-                *outage.insert(outage.filter(|&(_, at)| at == furthest).unwrap_or((Instant::now(), furthest)));
-            let left = self.patience.saturating_sub(since.elapsed());
+            if steps_at_last_outage.replace(furthest) != Some(furthest) {
+                deadline = Instant::now() + self.patience;
+            }
+            let left = deadline.saturating_duration_since(Instant::now());
             progress.say(&format!("{error:#}. Waiting up to {} s for it to come back.", left.as_secs_f64().ceil()));
-            if !self.wait_for_server(since + self.patience)? {
+            if !self.wait_for_server(deadline)? {
                 return Err(error).context(format!("the server stayed away for {} s", self.patience.as_secs()));
             }
         }
@@ -82,16 +65,12 @@ impl Training {
     fn wait_for_server(&self, deadline: Instant) -> Result<bool> {
         while Instant::now() < deadline {
             std::thread::sleep(PAUSE_BETWEEN_TRIES);
-            anyhow::ensure!(!self.is_stopping(), Stopped);
+            check_stop(&self.stop)?;
             if self.client.check_health().is_ok() {
                 return Ok(true);
             }
         }
         Ok(false)
-    }
-
-    fn is_stopping(&self) -> bool {
-        self.stop.load(Ordering::Relaxed)
     }
 }
 
@@ -101,17 +80,4 @@ fn is_server_gone(error: &anyhow::Error) -> bool {
         error.downcast_ref(),
         Some(Error::Lost { .. } | Error::Unreachable { .. } | Error::Refused { code: Code::Unavailable, .. })
     )
-}
-
-/// A run's wall time, over all the processes that have worked on it.
-struct WallTime {
-    /// What the checkpoint held when this process began.
-    earlier_seconds: Option<f64>,
-    started: Instant,
-}
-
-impl WallTime {
-    fn seconds(&self) -> f64 {
-        self.earlier_seconds.unwrap_or(0.0) + self.started.elapsed().as_secs_f64()
-    }
 }

@@ -28,7 +28,8 @@ impl Progress {
     pub fn new(config: &RunConfig, shown: bool) -> Self {
         let style = || ProgressStyle::with_template(BAR).expect("the template is valid");
         let bar = shown.then(|| ProgressBar::new(TICKS).with_style(style()));
-        let (steps, episodes) = (config.steps, config.episodes);
+        let steps = config.steps;
+        let episodes = config.episodes;
         Self { bar, steps, episodes, tick: 0, furthest_steps: 0, validation: String::new() }
     }
 

@@ -1,12 +1,14 @@
-//! The learner's round trips with its pool.
+//! The training pool, and the count of its steps and episodes.
+
+use std::ops::Range;
 
 use anyhow::Result;
 use auv_client::Pool;
-use auv_control::nn::second_core::SecondCore;
+use auv_client::v1::ResetRequest;
 use serde::{Deserialize, Serialize};
 
 use crate::config::RunConfig;
-use crate::learn::{Learner, Transition};
+use crate::learn::{Environments, Transition};
 use crate::run::EpisodeRow;
 
 /// How far a run has come.
@@ -19,10 +21,6 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn new(num_envs: usize) -> Self {
-        Self { env_steps: 0, episodes: 0, open_episodes: vec![(0.0, 0); num_envs] }
-    }
-
     pub fn is_done(&self, config: &RunConfig) -> bool {
         self.env_steps >= config.steps || config.episodes.is_some_and(|episodes| self.episodes >= episodes)
     }
@@ -31,64 +29,80 @@ impl Counts {
 /// The pool resets in the same step, so that every step is a transition.
 pub struct Rollout {
     pub pool: Pool,
-    pub learner: Box<dyn Learner>,
-    pub second_core: SecondCore,
     pub observations: Vec<f32>,
     pub counts: Counts,
+    /// The episodes that have ended since the trainer last took them.
+    pub ended: Vec<EpisodeRow>,
+    /// Those of the step in flight.
+    actions: Vec<f64>,
+    total_steps: u64,
 }
 
 impl Rollout {
-    /// Steps every environment once, and returns the episodes that ended.
-    ///
-    /// The updates run while the step travels, on the transitions before it. That hides the round trip, and the result
-    /// cannot depend on how long it takes.
-    pub fn round(&mut self, config: &RunConfig) -> Result<Vec<EpisodeRow>> {
-        let Self { pool, learner, second_core, observations, counts } = self;
-        let (observation_size, action_size) = (pool.spec().observations().len(), pool.spec().action_size());
-        // The last round may have more environments than steps left.
-        let counted = (pool.num_envs() as u64).min(config.steps - counts.env_steps);
-        let updates_by = |env_steps: u64| env_steps / config.steps_per_update;
+    pub fn start(mut pool: Pool, seeds: &[u64], total_steps: u64) -> Result<Self> {
+        let observations =
+            pool.reset_with(ResetRequest { seeds: seeds.into(), ..ResetRequest::default() })?.observations;
+        let counts = Counts { env_steps: 0, episodes: 0, open_episodes: vec![(0.0, 0); pool.num_envs()] };
+        Ok(Self { pool, observations, counts, ended: Vec::new(), actions: Vec::new(), total_steps })
+    }
+}
 
-        let mut actions = vec![0.0; pool.num_envs() * action_size];
-        learner.explore(observations, &mut actions);
-        pool.start_step(actions.clone())?;
-        let updates = (updates_by(counts.env_steps + counted) - updates_by(counts.env_steps)) as usize;
-        let shareable = updates.saturating_mul(learner.shareable_work());
-        second_core.help(shareable, || (0..updates).try_for_each(|_| learner.update()))?;
-        let step = pool.finish_step()?;
+impl Environments for Rollout {
+    fn observations(&self) -> &[f32] {
+        &self.observations
+    }
 
-        let mut ended = Vec::new();
-        for env in 0..counted as usize {
-            let (source, row) =
-                if step.ended(env) { (&step.final_observations, ended.len()) } else { (&step.observations, env) };
+    fn steps(&self) -> Range<u64> {
+        let before = self.counts.env_steps;
+        before..self.total_steps.min(before + self.pool.num_envs() as u64)
+    }
+
+    fn start_step(&mut self, actions: Vec<f64>) -> Result<()> {
+        self.actions.clone_from(&actions);
+        Ok(self.pool.start_step(actions)?)
+    }
+
+    fn finish_step(&mut self, take: &mut dyn FnMut(usize, Transition<'_>)) -> Result<()> {
+        let step = self.pool.finish_step()?;
+        let observation_size = self.pool.spec().observations().len();
+        let action_size = self.pool.spec().action_size();
+        // The final observations and infos have a row only for each episode that ended.
+        let mut final_row = 0;
+        for env in 0..self.steps().count() {
+            let next_observation = match step.ended(env) {
+                true => &step.final_observations[final_row * observation_size..],
+                false => &step.observations[env * observation_size..],
+            };
             let transition = Transition {
-                observation: &observations[env * observation_size..][..observation_size],
-                action: &actions[env * action_size..][..action_size],
+                observation: &self.observations[env * observation_size..][..observation_size],
+                action: &self.actions[env * action_size..][..action_size],
                 reward: step.rewards[env],
-                next_observation: &source[row * observation_size..][..observation_size],
+                next_observation: &next_observation[..observation_size],
                 terminated: step.terminated[env],
                 truncated: step.truncated[env],
             };
-            learner.remember(env, transition);
-            counts.env_steps += 1;
+            take(env, transition);
 
-            let open = &mut counts.open_episodes[env];
-            *open = (open.0 + transition.reward, open.1 + 1);
+            let counts = &mut self.counts;
+            let (total_reward, steps) = &mut counts.open_episodes[env];
+            counts.env_steps += 1;
+            *total_reward += transition.reward;
+            *steps += 1;
             if step.ended(env) {
-                let (total_reward, steps) = std::mem::take(open);
-                let success = step.final_infos.iter().any(|info| info.name == "is_success" && info.number(row) == 1.0);
+                let success = step.final_infos.iter().find(|info| info.name == "is_success");
                 counts.episodes += 1;
-                ended.push(EpisodeRow {
+                self.ended.push(EpisodeRow {
                     episode: counts.episodes,
                     env_steps: counts.env_steps,
-                    steps,
-                    total_reward,
-                    success: success.into(),
+                    steps: std::mem::take(steps),
+                    total_reward: std::mem::take(total_reward),
+                    success: success.is_some_and(|info| info.number(final_row) == 1.0).into(),
                     terminated: transition.terminated.into(),
                 });
+                final_row += 1;
             }
         }
-        *observations = step.observations;
-        Ok(ended)
+        self.observations = step.observations;
+        Ok(())
     }
 }

@@ -1,51 +1,76 @@
 //! Everything that a config needs from the server and the learner, and so every way in which they can refuse it.
 
-use anyhow::{Context, Result};
-use auv_client::Pool;
-use auv_client::v1::AutoresetMode;
-use auv_control::environment::{actions, check_same_spaces};
-use auv_control::evaluate::Evaluator;
+use anyhow::{Context, Result, ensure};
+use auv_client::v1::{AutoresetMode, Role};
+use auv_control::policy::{Actions, Interface};
+use auv_control::seeds::{Purpose, env_seeds};
 
-use super::Training;
+use super::finish::FinalTest;
+use super::rollout::Rollout;
+use super::training::Training;
 use super::validation::Validator;
 use crate::config::RunConfig;
-use crate::learn::{Learner, Problem};
+use crate::learn::{Learner, Options, Problem};
+
+const ABOUT_THE_WIDE_TEST: &str = "cannot fly the recipe's wide_test, which --set wide_test=null would leave out";
 
 pub struct Setup {
+    /// Of the environment that results are reported on.
+    pub interface: Interface,
     pub learner: Box<dyn Learner>,
-    pub pool: Pool,
+    pub rollout: Rollout,
     pub validator: Validator,
-    pub tester: Evaluator,
-    pub wide_tester: Option<Evaluator>,
+    pub test: FinalTest,
+    pub wide_test: Option<FinalTest>,
 }
 
 impl Setup {
     pub fn new(training: &Training, config: &RunConfig) -> Result<Self> {
-        let client = &training.client;
-        let tester = Evaluator::new(client, &config.test_env())?.stopping_on(training.stop.clone());
-        let spec = tester.spec();
+        let test = FinalTest::new(training, &config.test_env(), config.test_episodes)?;
+        let interface = Interface::of(&training.client, &config.test_env())?;
+
+        let spec = test.evaluator.spec();
         let scales = spec.observations().iter().map(|component| component.scale as f32);
         let problem = Problem {
             observation_size: spec.observations().len(),
             input_scales: config.scale_inputs.then(|| scales.collect()),
-            actions: actions(spec)?,
+            actions: Actions::of(spec)?,
             num_envs: config.num_envs,
             total_steps: config.steps,
         };
-        let learner = (training.build_learner)(&config.algorithm(), &problem, config.seed, config.backend)?;
+        problem.validate()?;
+        let options =
+            Options { backend: config.backend, steps_per_update: config.steps_per_update, ..Options::new(config.seed) };
+        let learner = (training.build_learner)(&*config.learner_settings()?, &problem, options)?;
 
-        let pool = config.training_env().make(client, config.num_envs, AutoresetMode::SameStep);
+        // The evaluators come after this pool, which proves that the server has room for their episodes beside it.
+        let pool = config.training_env().make(&training.client, config.num_envs, AutoresetMode::SameStep);
         let pool = pool.context("cannot make the training environments")?;
-        check_same_spaces(pool.spec(), spec).context("training_env changes the spaces")?;
-        let validator = Validator::new(client, config).context("cannot validate")?;
-        check_same_spaces(spec, validator.evaluator().spec()).context("validation.env changes the spaces")?;
-        let wide_tester = config.wide_test_env().map(|environment| -> Result<Evaluator> {
-            let evaluator = Evaluator::new(client, &environment)?.stopping_on(training.stop.clone());
-            check_same_spaces(spec, evaluator.spec())?;
-            Ok(evaluator)
+        interface.check_fits(pool.spec()).context("training_env changes the spaces")?;
+        let rollout = Rollout::start(pool, &env_seeds(config.seed, Purpose::Training, config.num_envs), config.steps)?;
+
+        let validator = Validator::new(training, config).context("cannot validate")?;
+        interface.check_fits(validator.evaluator().spec()).context("validation.env changes the spaces")?;
+
+        let wide_test = config.wide_test.as_ref().map(|wide| -> Result<FinalTest> {
+            let test = FinalTest::new(training, &config.test_env_with(&wide.env), wide.episodes)?;
+            interface.check_fits(test.evaluator.spec())?;
+            Ok(test)
         });
-        let wide_tester =
-            wide_tester.transpose().context("cannot fly wide_test.env, which --set wide_test=null would leave out")?;
-        Ok(Self { learner, pool, validator, tester, wide_tester })
+        let wide_test = wide_test.transpose().context(ABOUT_THE_WIDE_TEST)?;
+        Ok(Self { interface, learner, rollout, validator, test, wide_test })
+    }
+
+    /// Refuses a new run that could only fail at its end, or learn nothing.
+    pub fn rehearse(&self, training: &Training, config: &RunConfig) -> Result<()> {
+        self.validator.check_starts().context("cannot validate")?;
+        self.test.check_starts()?;
+        self.wide_test.iter().try_for_each(FinalTest::check_starts).context(ABOUT_THE_WIDE_TEST)?;
+
+        let mut with_terms = config.training_env();
+        with_terms.config.insert("info_reward_terms".into(), true.into());
+        let has_reward = with_terms.spec(&training.client)?.info_keys.iter().any(|key| key.role() == Role::RewardTerm);
+        ensure!(has_reward, "{} sets no task and gives no reward, so there is nothing to learn", config.env_id);
+        Ok(())
     }
 }

@@ -5,62 +5,92 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use anyhow::Result;
-use auv_client::Client;
 use auv_control::evaluate::{Evaluator, Metrics, Score};
 use auv_control::policy::Policy;
 use auv_control::seeds::{Purpose, env_seeds};
+use auv_control::stop::Stopped;
 
+use super::training::Training;
 use crate::config::RunConfig;
 
 /// Past this, training waits.
 const MOST_RUNNING: usize = 16;
 
-pub struct Validated {
+/// The policy of one moment of training.
+pub struct Candidate {
     pub env_steps: u64,
-    /// When the policy was taken.
     pub wall_s: f64,
     pub policy: Policy,
+}
+
+pub struct Validated {
+    pub candidate: Candidate,
     pub metrics: Metrics,
     pub score: f64,
 }
 
 pub struct Validator {
-    exam: Arc<Exam>,
-    running: VecDeque<JoinHandle<Result<Validated>>>,
+    evaluator: Arc<Evaluator>,
+    seeds: Arc<[u64]>,
+    score: Score,
+    /// The oldest first.
+    pending: VecDeque<Pending>,
 }
 
-struct Exam {
-    evaluator: Evaluator,
-    seeds: Vec<u64>,
-    score: Score,
+struct Pending {
+    candidate: Candidate,
+    /// None once a stop has cut it short.
+    thread: Option<JoinHandle<Result<Metrics>>>,
 }
 
 impl Validator {
-    pub fn new(client: &Client, config: &RunConfig) -> Result<Self> {
-        let evaluator = Evaluator::new(client, &config.validation_env())?;
-        let score = Score::new(&evaluator, config.validation.score.clone(), "validation.score")?;
-        let seeds = env_seeds(config.seed, Purpose::Validation, config.validation.episodes);
-        Ok(Self { exam: Arc::new(Exam { evaluator, seeds, score }), running: VecDeque::new() })
+    pub fn new(training: &Training, config: &RunConfig) -> Result<Self> {
+        let evaluator = training.evaluator(&config.validation_env())?;
+        Ok(Self {
+            score: Score::new(&evaluator, config.validation.score.clone(), "validation.score")?,
+            evaluator: Arc::new(evaluator),
+            seeds: env_seeds(config.seed, Purpose::Validation, config.validation.episodes).into(),
+            pending: VecDeque::new(),
+        })
     }
 
     pub fn evaluator(&self) -> &Evaluator {
-        &self.exam.evaluator
+        &self.evaluator
     }
 
-    pub fn start(&mut self, env_steps: u64, wall_s: f64, mut policy: Policy) -> Result<()> {
-        let exam = self.exam.clone();
-        self.running.push_back(std::thread::Builder::new().name("auv-validation".into()).spawn(move || {
-            let metrics = exam.evaluator.means(&mut policy, &exam.seeds)?;
-            let score = exam.score.of(&metrics);
-            Ok(Validated { env_steps, wall_s, policy, metrics, score })
-        })?);
+    pub fn check_starts(&self) -> Result<()> {
+        self.evaluator.check_starts(&self.seeds)
+    }
+
+    pub fn start(&mut self, candidate: Candidate) -> Result<()> {
+        let evaluator = self.evaluator.clone();
+        let seeds = self.seeds.clone();
+        let mut policy = candidate.policy.clone();
+        let thread = std::thread::Builder::new().name("auv-validation".into());
+        let thread = thread.spawn(move || evaluator.means(&mut policy, &seeds))?;
+        self.pending.push_back(Pending { candidate, thread: Some(thread) });
         Ok(())
     }
 
     /// The oldest result, if it is ready or must be waited for. Results come in the order of their starts.
+    /// A validation that a stop cuts short stays pending, and so do all after it.
     pub fn next(&mut self, wait: bool) -> Result<Option<Validated>> {
-        let wait = wait || self.running.len() >= MOST_RUNNING;
-        let oldest = self.running.pop_front_if(|oldest| wait || oldest.is_finished());
-        oldest.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).transpose()
+        let wait = wait || self.pending.len() >= MOST_RUNNING;
+        let oldest = self.pending.front_mut();
+        let Some(thread) = oldest.and_then(|oldest| oldest.thread.take_if(|thread| wait || thread.is_finished()))
+        else {
+            return Ok(None);
+        };
+        let metrics = match thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
+            Err(error) if error.is::<Stopped>() => return Ok(None),
+            metrics => metrics?,
+        };
+        let score = self.score.of(&metrics);
+        Ok(self.pending.pop_front().map(|Pending { candidate, .. }| Validated { candidate, metrics, score }))
+    }
+
+    /// The policies that still lack a result, the oldest first.
+    pub fn pending(&self) -> impl Iterator<Item = &Candidate> {
+        self.pending.iter().map(|pending| &pending.candidate)
     }
 }

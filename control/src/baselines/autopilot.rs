@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
+use super::design::{ControlLaw, Design};
 use super::gains::gains;
 use super::seabed_preview::{self, Fan, Preview};
-use super::task_info::{Reading, TaskInfo};
-use super::{ControlLaw, Design};
+use super::task_info::{HeightLoop, Reading, STERN_PLANE, TaskInfo};
 
 const SPEED_FILTER_S: f64 = 0.5;
 /// A larger surprise in the error is a new set point, which must not be filtered.
@@ -43,10 +43,10 @@ gains! {
 
 #[derive(Clone, Copy)]
 struct Plant {
-    error: Reading,
-    readings: [Reading; 6],
+    height: HeightLoop,
+    readings: [Reading; 5],
+    fin: Reading,
     cruise_speed: f64,
-    fin_limit: f64,
     dt: f64,
 }
 
@@ -60,17 +60,20 @@ struct Autopilot {
     /// The water's vertical speed after one lag, and after two.
     water: [f64; 2],
     integral: f64,
-    /// The newest first.
+    /// The last two commands, the newest first.
     commands: [f64; 2],
 }
 
 /// Over a seabed, the gains of the preview follow the autopilot's.
 pub fn design(task: &TaskInfo) -> Result<Design> {
-    let (error, readings) =
-        (task.height_error()?, task.readings(["pitch", "vx", "vy", "pitch_rate", "fin", "climb_rate"])?);
-    let (cruise_speed, fin_limit) = (task.component("vx")?.scale, task.component("fin")?.high);
-    let plant = Plant { error, readings, cruise_speed, fin_limit, dt: task.spec.step_seconds };
-    let fan = task.reading("altitude_error").is_ok().then(|| Fan::of(task)).transpose()?;
+    let plant = Plant {
+        height: task.height_loop()?,
+        readings: task.readings(["pitch", "vx", "vy", "pitch_rate", "climb_rate"])?,
+        fin: task.fin_angle(STERN_PLANE)?,
+        cruise_speed: task.reading("vx")?.scale,
+        dt: task.spec.step_seconds,
+    };
+    let fan = (!task.beams().is_empty()).then(|| Fan::of(task)).transpose()?;
     let gains = [Gains::ALL, if fan.is_some() { seabed_preview::GAINS } else { &[] }].concat();
     Ok(Design::new(&gains, move |gains| {
         let (own, rest) = gains.split_at(Gains::ALL.len());
@@ -88,26 +91,30 @@ pub fn design(task: &TaskInfo) -> Result<Design> {
 
 impl ControlLaw for Autopilot {
     fn act(&mut self, observation: &[f32], action: &mut [f64]) {
-        let (gains, Plant { readings, cruise_speed, fin_limit, dt, .. }) = (self.gains, self.plant);
-        let measured_error = self.plant.error.of(observation);
-        let [pitch, vx, vy, pitch_rate, fin, climb_rate] = readings.map(|at| at.of(observation));
-        let follow = |old: f64, new: f64, seconds: f64| old + (new - old) * dt / (seconds + dt);
+        let gains = self.gains;
+        let Plant { height, readings, fin, cruise_speed, dt } = self.plant;
+        let measured_error = height.error.of(observation);
+        let [pitch, vx, vy, pitch_rate, climb_rate] = readings.map(|reading| reading.of(observation));
+        let low_pass = |old: f64, new: f64, seconds: f64| old + (new - old) * dt / (seconds + dt);
 
+        // A complementary filter: the climb rate predicts the error, and the noisy reading corrects it.
         let (error, speed) = self.filtered.unwrap_or((measured_error, vx));
-        let speed = follow(speed, vx, SPEED_FILTER_S).max(0.1 * cruise_speed);
+        let speed = low_pass(speed, vx, SPEED_FILTER_S).max(0.1 * cruise_speed);
         let ground = self.preview.as_mut().map(|preview| preview.look(observation, measured_error, pitch, speed));
         let ground = ground.unwrap_or_default();
         let expected = error + (climb_rate - ground.slope_below * speed) * dt;
         let is_jump = self.preview.is_none() && (measured_error - expected).abs() > JUMP_M;
-        let error = if is_jump { measured_error } else { follow(expected, measured_error, gains.depth_filter_s) };
+        let error = if is_jump { measured_error } else { low_pass(expected, measured_error, gains.depth_filter_s) };
         self.filtered = Some((error, speed));
 
+        // The water moves by what the climb over the ground has beyond the climb through the water.
         let (sin, cos) = pitch.sin_cos();
         let own_climb_rate = speed * sin + vy * cos;
-        self.water[0] = follow(self.water[0], climb_rate - own_climb_rate, gains.water_filter_s);
+        self.water[0] = low_pass(self.water[0], climb_rate - own_climb_rate, gains.water_filter_s);
         let water_rate = (self.water[0] - self.water[1]) / (gains.water_filter_s + dt);
         self.water[1] += water_rate * dt;
 
+        // The outer loop asks for a pitch.
         let eased = error / (1.0 + error.abs() / gains.depth_knee_m.max(1e-9)).sqrt();
         let feedback = gains.depth_p * eased + self.integral + gains.depth_d * own_climb_rate;
         let feed_forward = gains.trim_rad + gains.water_p * self.water[0] + gains.water_d * water_rate;
@@ -118,11 +125,15 @@ impl ControlLaw for Autopilot {
             self.integral += gains.depth_i * error * dt;
         }
 
+        // The inner loop moves the fin.
         let [last, earlier] = self.commands;
         let attitude = gains.pitch_p * (pitch + limited) + gains.pitch_d * pitch_rate + gains.heave_p * vy;
-        let under_way = gains.fin_p * fin / fin_limit + gains.last_command_p * last + gains.earlier_command_p * earlier;
+        let under_way = gains.fin_p * fin.of(observation) / fin.high
+            + gains.last_command_p * last
+            + gains.earlier_command_p * earlier;
         let wanted = attitude * (cruise_speed / speed).powf(gains.speed_power.clamp(-10.0, 10.0)) - under_way;
-        action[0] = last.clamp(wanted - gains.slack, wanted + gains.slack).clamp(-1.0, 1.0);
-        self.commands = [action[0], last];
+        let command = last.clamp(wanted - gains.slack, wanted + gains.slack).clamp(-1.0, 1.0);
+        action[height.stern_plane] = command;
+        self.commands = [command, last];
     }
 }

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
+use super::autopilot;
+use super::design::{ControlLaw, Design};
 use super::gains::gains;
-use super::task_info::{Reading, TaskInfo};
-use super::{ControlLaw, Design, autopilot};
+use super::task_info::{HeightLoop, Reading, TaskInfo};
 
 gains! {
     depth_p: 0.05..5.0,
@@ -20,31 +21,33 @@ gains! {
 #[derive(Clone)]
 struct Cascade {
     gains: Gains,
-    readings: [Reading; 5],
+    height: HeightLoop,
+    readings: [Reading; 4],
     dt: f64,
     integral: f64,
 }
 
 pub fn design(task: &TaskInfo) -> Result<Design> {
-    let error = task.height_error()?;
+    let height = task.height_loop()?;
     if task.reading("climb_rate").is_ok() {
         return autopilot::design(task);
     }
-    let readings =
-        [error, task.reading("pitch")?, task.reading("vx")?, task.reading("vy")?, task.reading("pitch_rate")?];
+    let readings = task.readings(["pitch", "vx", "vy", "pitch_rate"])?;
     let dt = task.spec.step_seconds;
-    Ok(Design::new(Gains::ALL, move |gains| Cascade { gains: Gains::new(gains), readings, dt, integral: 0.0 }))
+    Ok(Design::new(Gains::ALL, move |gains| Cascade { gains: Gains::new(gains), height, readings, dt, integral: 0.0 }))
 }
 
 impl ControlLaw for Cascade {
     fn act(&mut self, observation: &[f32], action: &mut [f64]) {
-        let (gains, [error, pitch, vx, vy, pitch_rate]) = (self.gains, self.readings.map(|at| at.of(observation)));
+        let gains = self.gains;
+        let error = self.height.error.of(observation);
+        let [pitch, vx, vy, pitch_rate] = self.readings.map(|reading| reading.of(observation));
         let climb_rate = vx * pitch.sin() + vy * pitch.cos();
         let nose_down = gains.depth_p * error + self.integral + gains.depth_d * climb_rate;
         if error.abs() < gains.integral_zone_m && nose_down * error.signum() < gains.pitch_limit_rad {
             self.integral += gains.depth_i * error * self.dt;
         }
         let wanted_pitch = -nose_down.clamp(-gains.pitch_limit_rad, gains.pitch_limit_rad);
-        action[0] = gains.pitch_p * (pitch - wanted_pitch) + gains.pitch_d * pitch_rate;
+        action[self.height.stern_plane] = gains.pitch_p * (pitch - wanted_pitch) + gains.pitch_d * pitch_rate;
     }
 }

@@ -18,7 +18,8 @@ pub struct Gain {
 impl Gain {
     /// The value at a share of the range, to the four digits that are stored.
     pub fn at(&self, share: f64) -> f64 {
-        let (low, high) = (self.low, self.high);
+        let low = self.low;
+        let high = self.high;
         let value = if low > 0.0 { low * (high / low).powf(share) } else { low + (high - low) * share };
         format!("{value:.3e}").parse().unwrap_or(value)
     }
@@ -33,8 +34,8 @@ macro_rules! gains {
         }
 
         impl Gains {
-            const ALL: &[$crate::baselines::Gain] =
-                &[$($crate::baselines::Gain { name: stringify!($name), low: $low, high: $high }),*];
+            const ALL: &[$crate::baselines::gains::Gain] =
+                &[$($crate::baselines::gains::Gain { name: stringify!($name), low: $low, high: $high }),*];
 
             fn new(values: &[f64]) -> Self {
                 let &[$($name),*] = values else { unreachable!("there is a value for each gain") };

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use auv_client::Config;
-use auv_config::{overlay, parse};
+use auv_config::{overlay, parse, table};
 use serde::{Deserialize, Serialize};
 
 use crate::environment::Environment;
@@ -34,7 +34,7 @@ pub struct GainsFile {
     pub format: u64,
     pub baseline: String,
     pub env_id: String,
-    /// What made the file.
+    /// The command that made the file.
     pub command: String,
     pub env: Config,
     pub gains: Config,
@@ -48,7 +48,7 @@ impl GainsFile {
 
     pub fn shipped(baseline: &str, env_id: &str) -> Option<Self> {
         let mut all = SHIPPED.iter().filter_map(|toml| Self::from_toml(toml).ok());
-        all.find(|tuned| tuned.baseline == baseline && tuned.env_id == env_id)
+        all.find(|file| file.baseline == baseline && file.env_id == env_id)
     }
 
     pub fn from_toml(toml: &str) -> Result<Self> {
@@ -56,18 +56,14 @@ impl GainsFile {
         ensure!(given.contains_key("baseline"), "it has no key \"baseline\", so it is not a file of gains");
         crate::settings::check_format(&given, FORMAT_VERSION)?;
         ensure!(given.contains_key("env_id"), "it lacks the key \"env_id\"");
-        let mut keys = Self::default().keys()?;
+        let mut keys = table(Self::default());
         overlay(&mut keys, &given)?;
         Ok(parse(&keys)?)
     }
 
     pub fn to_toml(&self) -> Result<String> {
-        let mut keys = self.keys()?;
+        let mut keys = table(self);
         keys.retain(|key, _| key != "env" || !self.env.is_empty());
         to_toml(&keys)
-    }
-
-    fn keys(&self) -> Result<Config> {
-        Ok(serde_json::from_value(serde_json::to_value(self)?)?)
     }
 }

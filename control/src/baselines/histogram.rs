@@ -46,7 +46,8 @@ impl Histogram {
         let (sin, cos) = turn.sin_cos();
         for Echo { place, age, .. } in &mut self.echoes {
             let [ahead, port, up] = [0, 1, 2].map(|axis| place[axis] - stride[axis]);
-            (*place, *age) = ([ahead * cos + port * sin, port * cos - ahead * sin, up], *age + seconds);
+            *place = [ahead * cos + port * sin, port * cos - ahead * sin, up];
+            *age += seconds;
         }
         while self.echoes.pop_front_if(|echo| echo.age >= self.gains.memory_s).is_some() {}
     }
@@ -57,12 +58,14 @@ impl Histogram {
         self.echoes.push_back(Echo { place, age: 0.0, per_margin_squared: margin.powi(-2) });
     }
 
-    /// For turning by `turn` from the present course, `now`, to `course`, and going no further than `reach`.
+    /// How many fresh, near echoes lie on the path that turns by `turn` from the present course, `now`, to `course`,
+    /// and goes no further than `reach`.
     pub fn crowding(&self, now: Vector, turn: f64, course: Vector, reach: f64) -> f64 {
         let gains = self.gains;
         // The straight part of the path, extended backwards, crosses the present course this far ahead.
         let corner = gains.lead_m + gains.turn_radius_m * (turn.abs() / 2.0).tan();
-        let (per_horizon, per_memory) = (gains.horizon_m.max(1e-9).recip(), gains.memory_s.max(1e-9).recip());
+        let per_horizon = gains.horizon_m.max(1e-9).recip();
+        let per_memory = gains.memory_s.max(1e-9).recip();
         let mut total = 0.0;
         for Echo { place, age, per_margin_squared } in &self.echoes {
             let offset = [0, 1, 2].map(|axis| place[axis] - now[axis] * corner);
@@ -83,6 +86,7 @@ fn dot(a: Vector, b: Vector) -> f64 {
 
 /// The unit vector at an angle to port and an angle up.
 pub fn direction(port: f64, up: f64) -> Vector {
-    let ((sin, cos), (rise, level)) = (port.sin_cos(), up.sin_cos());
+    let (sin, cos) = port.sin_cos();
+    let (rise, level) = up.sin_cos();
     [cos * level, sin * level, rise]
 }

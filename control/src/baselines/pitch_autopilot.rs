@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::gains::{Gain, gains};
 use super::histogram::Vector;
-use super::task_info::{Reading, TaskInfo};
+use super::task_info::{RUDDER, Reading, STERN_PLANE, TaskInfo};
 
 /// The distance in which a climb must not use up the room to the surface or the floor.
 const CLEARANCE_RUN_M: f64 = 8.0;
@@ -28,11 +28,15 @@ gains! {
 }
 pub const GAINS: &[Gain] = Gains::ALL;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Plant {
     motion: [Reading; 4],
     heights: [Reading; 2],
     floor_depth: f64,
+    /// The indices of the commands in the action.
+    stern_plane: usize,
+    rudder: usize,
+    propellers: Vec<usize>,
 }
 
 impl Plant {
@@ -41,8 +45,19 @@ impl Plant {
             motion: task.readings(["roll", "pitch", "pitch_rate", "climb_rate"])?,
             heights: task.readings(["goal_height", "depth"])?,
             floor_depth: task.key("floor_depth")?,
+            stern_plane: task.fin_command(STERN_PLANE)?,
+            rudder: task.fin_command(RUDDER)?,
+            propellers: task.propeller_commands(),
         })
     }
+}
+
+/// Where to go, in radians.
+#[derive(Clone, Copy, Default)]
+pub struct Course {
+    /// To port of the present course over the ground.
+    pub turn: f64,
+    pub climb: f64,
 }
 
 /// The default is level flight.
@@ -55,19 +70,19 @@ pub struct Attitude {
 }
 
 impl Attitude {
-    /// From the hull's axes to level ones.
+    /// Turns a vector from the hull's axes to level ones.
     pub fn level(&self, [ahead, port, up]: Vector) -> Vector {
         let [port, up] = rotated([port, up], self.roll);
         let [ahead, up] = rotated([ahead, up], self.pitch);
         [ahead, port, up]
     }
 
-    /// Over the ground, along level axes.
+    /// The velocity over the ground, along level axes.
     pub fn velocity(&self, forward: f64, port: f64) -> Vector {
         [(forward - self.climb_rate * self.pitch.sin()) / self.pitch.cos().max(0.1), port, self.climb_rate]
     }
 
-    /// Of the heading.
+    /// The heading's rate, from the rate about the hull's own vertical axis.
     pub fn turn_rate(&self, about_hull: f64) -> f64 {
         rotated([about_hull, self.pitch_rate], self.roll)[0] / self.pitch.cos().max(0.1)
     }
@@ -85,13 +100,14 @@ impl PitchAutopilot {
     }
 
     pub fn attitude(&self, observation: &[f32]) -> Attitude {
-        let [roll, pitch, pitch_rate, climb_rate] = self.plant.motion.map(|at| at.of(observation));
+        let [roll, pitch, pitch_rate, climb_rate] = self.plant.motion.map(|reading| reading.of(observation));
         Attitude { roll, pitch, pitch_rate, climb_rate }
     }
 
-    /// Towards the goal, over and under, each with its cost.
+    /// The angles of climb to choose from, each with its cost: towards the goal, and over and under that.
     pub fn climbs(&self, observation: &[f32], goal_distance: f64) -> Vec<(f64, f64)> {
-        let (gains, [goal_height, depth]) = (self.gains, self.plant.heights.map(|at| at.of(observation)));
+        let gains = self.gains;
+        let [goal_height, depth] = self.plant.heights.map(|reading| reading.of(observation));
         let steepest = |room: f64| ((room - gains.boundary_margin_m) / CLEARANCE_RUN_M).min(gains.climb_limit_rad);
         let allowed = |climb: f64| climb.max(-steepest(self.plant.floor_depth - depth)).min(steepest(depth));
         let glide = allowed(gains.glide_p * (goal_height / goal_distance.max(1e-9)).clamp(-1.0, 1.0).asin());
@@ -99,14 +115,25 @@ impl PitchAutopilot {
         vec![(glide, 0.0), dodge(1.0), dodge(-1.0)]
     }
 
-    /// The stern plane, the rudder and the thrust.
-    pub fn commands(&self, attitude: &Attitude, velocity: Vector, climb: f64, turn: f64, rudder: f64) -> [f64; 3] {
+    /// Writes the commands that fly a course. `rudder` is what the course asks of a vehicle with no roll.
+    pub fn steer(
+        &self,
+        attitude: &Attitude,
+        velocity: Vector,
+        Course { turn, climb }: Course,
+        rudder: f64,
+        action: &mut [f64],
+    ) {
         let gains = self.gains;
         let wanted_pitch = climb + gains.glide_error_p * (climb - velocity[2].atan2(velocity[0].abs()));
         let nose_up = gains.pitch_p * (wanted_pitch - attitude.pitch) - gains.pitch_d * attitude.pitch_rate;
         let level = [rudder.clamp(-1.0, 1.0), nose_up - gains.plane_trim];
         let [rudder, nose_up] = rotated(level, -gains.roll_mixing * attitude.roll);
-        [-nose_up, rudder, gains.thrust + gains.thrust_per_turn * turn.abs()]
+        action[self.plant.stern_plane] = -nose_up;
+        action[self.plant.rudder] = rudder;
+        for &propeller in &self.plant.propellers {
+            action[propeller] = gains.thrust + gains.thrust_per_turn * turn.abs();
+        }
     }
 }
 

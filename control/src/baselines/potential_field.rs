@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::design::{ControlLaw, Design};
 use super::gains::gains;
-use super::task_info::{Reading, TaskInfo, fan, nearest};
-use super::{ControlLaw, Design};
+use super::task_info::{Reading, TaskInfo, choose_nearest};
 
 gains! {
     push: 0.1..30.0,
@@ -36,7 +36,7 @@ struct Field {
 }
 
 struct Sonar {
-    /// With the sine and cosine of its angle.
+    /// Each beam, with the sine and cosine of its bearing.
     beams: Vec<(Reading, (f64, f64))>,
     range: f64,
     bearing: Reading,
@@ -44,11 +44,9 @@ struct Sonar {
 }
 
 pub fn design(task: &TaskInfo) -> Result<Design> {
-    let (turns, angles) = (task.turns()?, fan(task.key("beams")?, task.key("field_of_view_deg")?));
-    let beam = |(index, angle): (usize, f64)| Ok((task.beam(index)?, angle.sin_cos()));
     let sonar = Arc::new(Sonar {
-        turns,
-        beams: angles.into_iter().enumerate().map(beam).collect::<Result<_>>()?,
+        turns: task.turns()?,
+        beams: task.beams().iter().map(|beam| (beam.reading, beam.bearing.sin_cos())).collect(),
         range: task.key("sonar_range")?,
         bearing: task.reading("goal_bearing")?,
     });
@@ -57,19 +55,22 @@ pub fn design(task: &TaskInfo) -> Result<Design> {
 
 impl ControlLaw for Field {
     fn act(&mut self, observation: &[f32], action: &mut [f64]) {
-        let (gains, sonar) = (self.gains, &self.sonar);
+        let gains = self.gains;
+        let sonar = &self.sonar;
         let (mut port, mut ahead) = (sonar.bearing.of(observation) * PI).sin_cos();
-        let (mut vote, mut blocked) = (gains.goal_side * port, 0.0);
+        let mut vote = gains.goal_side * port;
+        let mut blocked = 0.0;
         for &(reading, (sin, cos)) in sonar.beams.iter().filter(|(reading, _)| reading.of(observation) < 1.0) {
             let nearness = |reach: f64| (1.0 - reading.of(observation) * sonar.range / reach).max(0.0);
             let facing = 1.0 - gains.beam_discount * (1.0 - cos);
             let push = gains.push * facing.max(0.0) * nearness(gains.push_reach_m).powf(gains.push_power);
-            (ahead, port) = (ahead - push * cos, port - push * sin);
+            ahead -= push * cos;
+            port -= push * sin;
             blocked += nearness(gains.swirl_reach_m) * cos.max(0.0).powf(gains.swirl_focus);
             vote -= nearness(sonar.range) * sin * cos.max(0.0);
         }
         self.side = gains.side_memory.min(1.0) * self.side + vote;
         port += gains.swirl * blocked * self.side.signum();
-        action[0] = nearest(&sonar.turns, gains.turn_p * port.atan2(ahead));
+        choose_nearest(&sonar.turns, gains.turn_p * port.atan2(ahead), action);
     }
 }

@@ -30,12 +30,11 @@ pub struct Fan {
 
 impl Fan {
     pub fn of(task: &TaskInfo) -> Result<Arc<Self>> {
-        let mut angles: Vec<_> = task.key::<Vec<f64>>("beam_angles_deg")?.into_iter().enumerate().collect();
-        angles.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let beam = |(index, angle): (usize, f64)| Ok((task.beam(index)?, angle.to_radians().sin_cos()));
+        let mut beams = task.beams();
+        beams.sort_by(|a, b| a.elevation.total_cmp(&b.elevation));
         let target_altitude = task.key("target_altitude").ok();
         Ok(Arc::new(Self {
-            beams: angles.into_iter().map(beam).collect::<Result<_>>()?,
+            beams: beams.iter().map(|beam| (beam.reading, beam.elevation.sin_cos())).collect(),
             range: task.key("sonar_range")?,
             target_altitude: target_altitude.context("the target altitude varies, and the observation lacks it")?,
             dt: task.spec.step_seconds,
@@ -64,10 +63,12 @@ impl Preview {
     }
 
     pub fn look(&mut self, observation: &[f32], altitude_error: f64, pitch: f64, speed: f64) -> Ground {
-        let (gains, fan, (sin, cos)) = (self.gains, &self.fan, pitch.sin_cos());
+        let gains = self.gains;
+        let fan = &self.fan;
+        let (sin, cos) = pitch.sin_cos();
         self.profile.clear();
         self.profile.push([0.0, -fan.target_altitude - altitude_error]);
-        for &(reading, (beam_sin, beam_cos)) in fan.beams.iter().filter(|(at, _)| at.of(observation) < 1.0) {
+        for &(reading, (beam_sin, beam_cos)) in fan.beams.iter().filter(|(reading, _)| reading.of(observation) < 1.0) {
             let distance = reading.of(observation) * fan.range;
             let echo = [cos * beam_cos - sin * beam_sin, sin * beam_cos + cos * beam_sin].map(|part| part * distance);
             if self.profile.last().is_some_and(|last| echo[0] > last[0]) {
@@ -78,7 +79,8 @@ impl Preview {
         let mut from = self.profile[0];
         let slopes = STRETCH_ENDS.map(|end| {
             let ahead = end * gains.preview_s.max(fan.dt) * speed;
-            let (height, [behind, last_height]) = (self.height(ahead), from);
+            let height = self.height(ahead);
+            let [behind, last_height] = from;
             from = [ahead, height];
             (height - last_height) / (ahead - behind)
         });

@@ -50,7 +50,8 @@ impl Search {
         let winners: Vec<_> = (0..parents).map(|rank| (merit(rank) / total, &self.draws[ranking[rank]])).collect();
         let average = |of: &dyn Fn(&[f64]) -> f64| winners.iter().map(|(weight, draw)| weight * of(draw)).sum::<f64>();
 
-        let (size, n) = (self.mean.len(), self.mean.len() as f64);
+        let size = self.mean.len();
+        let n = self.mean.len() as f64;
         let effective = 1.0 / winners.iter().map(|(weight, _)| weight * weight).sum::<f64>();
         let path_rate = (effective + 2.0) / (effective + n + 5.0);
         let rank_one_rate = 2.0 / ((n + 1.3).powi(2) + effective);

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result, bail, ensure};
 use auv_client::v1::{Circle, Pose, Rectangle, Scene};
 
-use super::task_info::{TaskInfo, nearest};
-use super::{ControlLaw, Design};
+use super::design::{ControlLaw, Design};
+use super::task_info::{TaskInfo, choose_nearest};
 
 /// Poses in one cell count as the same. Its side, in steps, is short enough that every step leaves it.
 const CELL: f64 = 0.7;
@@ -22,7 +22,7 @@ const DISTURBANCES: [&str; 3] = ["current_speed", "current_gust", "action_delay"
 struct Planner {
     turns: Vec<f64>,
     stride: f64,
-    /// A fixed map is searched once.
+    /// The last map and its plan, so that a fixed map is searched once.
     latest: Mutex<Option<(Scene, Vec<usize>)>>,
 }
 
@@ -34,7 +34,8 @@ struct Follower {
 }
 
 pub fn design(task: &TaskInfo) -> Result<Design> {
-    let (turns, stride) = (task.turns()?, task.key::<f64>("speed")? * task.spec.step_seconds);
+    let turns = task.turns()?;
+    let stride = task.key::<f64>("speed")? * task.spec.step_seconds;
     if let Some(key) = DISTURBANCES.into_iter().find(|key| task.config.get(*key).is_some_and(|size| *size != 0)) {
         bail!("it flies its plan blind, so \"{key}\" must be 0");
     }
@@ -44,7 +45,10 @@ pub fn design(task: &TaskInfo) -> Result<Design> {
 
 impl ControlLaw for Follower {
     fn act(&mut self, _observation: &[f32], action: &mut [f64]) {
-        action[0] = self.plan.pop().map_or_else(|| nearest(&self.planner.turns, 0.0), |choice| choice as f64);
+        match self.plan.pop() {
+            Some(choice) => action.fill(choice as f64),
+            None => choose_nearest(&self.planner.turns, 0.0, action),
+        }
     }
 
     fn needs_map(&self) -> bool {
@@ -70,7 +74,7 @@ struct Node {
 }
 
 impl Planner {
-    /// Empty if no path exists.
+    /// The actions to the goal, the last one first, or none if no path exists.
     fn plan(&self, scene: &Scene) -> Result<Vec<usize>> {
         let (goal, arena) = scene.goal.zip(scene.arena).context("the server's scene has no goal")?;
         let Pose { x, y, heading, .. } = scene.pose.unwrap_or_default();
@@ -88,7 +92,8 @@ impl Planner {
                 continue;
             }
             ensure!(nodes.len() < MOST_POSES, "shortest-path gave up after {MOST_POSES} poses: the map is too large");
-            let near: Vec<_> = scene.obstacles.iter().filter(|it| within(it, node.position, self.stride)).collect();
+            let near: Vec<_> =
+                scene.obstacles.iter().filter(|circle| within(circle, node.position, self.stride)).collect();
             for (choice, turn) in self.turns.iter().enumerate() {
                 let heading = node.heading + turn;
                 let (north, east) = heading.sin_cos();

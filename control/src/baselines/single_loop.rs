@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
+use super::design::{ControlLaw, Design};
 use super::gains::gains;
-use super::task_info::{Reading, TaskInfo};
-use super::{ControlLaw, Design};
+use super::task_info::{HeightLoop, TaskInfo};
 
 gains! {
     depth_p: 0.003..30.0,
@@ -18,7 +18,7 @@ gains! {
 #[derive(Clone)]
 struct SingleLoop {
     gains: Gains,
-    error: Reading,
+    height: HeightLoop,
     dt: f64,
     last_error: Option<f64>,
     rate: f64,
@@ -26,10 +26,11 @@ struct SingleLoop {
 }
 
 pub fn design(task: &TaskInfo) -> Result<Design> {
-    let (error, dt) = (task.height_error()?, task.spec.step_seconds);
+    let height = task.height_loop()?;
+    let dt = task.spec.step_seconds;
     Ok(Design::new(Gains::ALL, move |gains| SingleLoop {
         gains: Gains::new(gains),
-        error,
+        height,
         dt,
         last_error: None,
         rate: 0.0,
@@ -39,12 +40,15 @@ pub fn design(task: &TaskInfo) -> Result<Design> {
 
 impl ControlLaw for SingleLoop {
     fn act(&mut self, observation: &[f32], action: &mut [f64]) {
-        let (gains, error) = (self.gains, self.error.of(observation));
+        let gains = self.gains;
+        let error = self.height.error.of(observation);
         let change = error - self.last_error.replace(error).unwrap_or(error);
         self.rate += (change - self.rate * self.dt) / (gains.rate_filter_s + self.dt);
         let error = error.clamp(-gains.error_limit_m, gains.error_limit_m);
-        action[0] = gains.depth_p * error + self.integral + gains.depth_d * self.rate;
-        if action[0] * error.signum() < 1.0 {
+        let command = gains.depth_p * error + self.integral + gains.depth_d * self.rate;
+        action[self.height.stern_plane] = command;
+        // The integral rests while it would push the fin past its stop.
+        if command * error.signum() < 1.0 {
             self.integral += gains.depth_i * error * self.dt;
         }
     }

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use auv_client::Config;
 
-use super::Design;
+use super::design::Design;
 use super::search::Search;
 use crate::evaluate::{Detail, Evaluator, Metrics, Score, means};
 use crate::seeds::{Purpose, env_seeds};
@@ -44,39 +44,44 @@ pub fn tune(
     let gains_at = |point: &[f64]| design.gains.iter().zip(point).map(|(gain, &share)| gain.at(share)).collect();
     let fly = |points: &[Vec<f64>], seeds: &[u64]| -> Result<Vec<Metrics>> {
         let candidates: Vec<Vec<f64>> = points.iter().map(|point| gains_at(point)).collect();
-        let mut crew = design.crew(&candidates, seeds.len());
-        let episodes = evaluator.episodes(&mut crew, &seeds.repeat(points.len()), Detail::Metrics)?;
+        let mut controller = design.side_by_side(&candidates, seeds.len());
+        let episodes = evaluator.episodes(&mut controller, &seeds.repeat(points.len()), Detail::Metrics)?;
         Ok(episodes.chunks(seeds.len()).map(|own| means(own.iter().map(|episode| &episode.metrics))).collect())
     };
     let best = |results: &[Metrics]| {
         (0..results.len()).max_by(|&a, &b| score.of(&results[a]).total_cmp(&score.of(&results[b]))).unwrap_or(0)
     };
 
-    let (generations, episodes) = (effort.generations as usize, effort.episodes as usize);
+    let generations = effort.generations as usize;
+    let episodes = effort.episodes as usize;
     let seeds = env_seeds(effort.seed, Purpose::Tuning, (FINAL_ROUND + generations) * episodes);
     let (final_seeds, search_seeds) = seeds.split_at(FINAL_ROUND * episodes);
-    let mut middling = design.crew(&[gains_at(&vec![0.5; design.gains.len()])], usize::MAX);
-    let trial = evaluator.episodes(&mut middling, final_seeds, Detail::Metrics)?;
-    let alike = trial.iter().all(|episode| episode.metrics == trial[0].metrics);
-    let needed = |seeds: &[u64]| if alike { 1 } else { seeds.len() };
+    // Where one controller flies every episode alike, one episode says all.
+    let mut mid_range = design.side_by_side(&[gains_at(&vec![0.5; design.gains.len()])], usize::MAX);
+    let trial = evaluator.episodes(&mut mid_range, final_seeds, Detail::Metrics)?;
+    let are_alike = trial.iter().all(|episode| episode.metrics == trial[0].metrics);
+    let needed = |seeds: &[u64]| if are_alike { 1 } else { seeds.len() };
 
     let mut finalists = Vec::new();
     for search_seed in env_seeds(effort.seed, Purpose::Tuning, effort.searches as usize) {
         let mut search = Search::new(design.gains.len(), search_seed);
-        let mut record = (f64::NEG_INFINITY, search.centre());
+        let mut best_score = f64::NEG_INFINITY;
+        let mut best_point = search.centre();
         // New episodes in each generation keep the gains from fitting a few of them.
         for (generation, seeds) in search_seeds.chunks(episodes).enumerate() {
             let points = search.ask(effort.candidates as usize);
             let results = fly(&points, &seeds[..needed(seeds)])?;
-            let (scores, winner): (Vec<_>, _) = (results.iter().map(|means| score.of(means)).collect(), best(&results));
+            let scores: Vec<_> = results.iter().map(|means| score.of(means)).collect();
+            let winner = best(&results);
             search.tell(&scores);
             progress(scores[winner]);
-            if scores[winner] > record.0 {
-                record = (scores[winner], points[winner].clone());
+            if scores[winner] > best_score {
+                best_score = scores[winner];
+                best_point = points[winner].clone();
             }
             finalists.extend((generation + FINAL_CENTRES >= generations).then(|| search.centre()));
         }
-        finalists.push(record.1);
+        finalists.push(best_point);
     }
     let mut results = fly(&finalists, &final_seeds[..needed(final_seeds)])?;
     let winner = best(&results);

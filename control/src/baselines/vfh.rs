@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use super::design::{ControlLaw, Design};
 use super::gains::gains;
 use super::histogram::{self, Histogram, Vector, direction};
-use super::pitch_autopilot::{self, Attitude, PitchAutopilot};
-use super::task_info::{Reading, TaskInfo, fan, nearest};
-use super::{ControlLaw, Design};
+use super::pitch_autopilot::{self, Attitude, Course, PitchAutopilot};
+use super::task_info::{RUDDER, Reading, TaskInfo, choose_nearest};
 
 /// Courses are tried at this many bearings, one of which is the goal's.
 const COURSES: usize = 36;
@@ -34,9 +34,15 @@ struct Plant {
     beams_in_row: usize,
     range: f64,
     readings: [Reading; 5],
-    /// None for a continuous rudder.
-    rudder_levels: Option<Vec<f64>>,
+    rudder: Rudder,
     dt: f64,
+}
+
+enum Rudder {
+    /// The command that each discrete action stands for.
+    Levels(Vec<f64>),
+    /// The index of the command in a continuous action.
+    Command(usize),
 }
 
 #[derive(Clone)]
@@ -47,27 +53,27 @@ struct Navigator {
     vertical: Option<PitchAutopilot>,
     last_ranges: Vec<f64>,
     last_turn_rate: f64,
-    /// The course over the ground, and the one that was last chosen, to port of the nose.
+    /// The course over the ground, in radians to port of the nose.
     drift: f64,
+    /// The course that was last chosen, likewise.
     chosen: f64,
 }
 
-/// The navigator's gains come first, then the histogram's, then in three dimensions the vertical helm's.
+/// The navigator's gains come first, then the histogram's, then in three dimensions the pitch autopilot's.
 pub fn design(task: &TaskInfo) -> Result<Design> {
-    task.reading("rudder").ok().context("it avoids obstacles, and needs a task that is steered by a rudder")?;
+    task.fin_angle(RUDDER).ok().context("it avoids obstacles, and needs a task that is steered by a rudder")?;
     let vertical = task.reading("goal_height").is_ok().then(|| pitch_autopilot::Plant::of(task)).transpose()?;
-    let rows = match vertical {
-        Some(_) => fan(task.key("beam_rows")?, task.key("vertical_field_of_view_deg")?),
-        None => vec![0.0],
-    };
-    let row = fan(task.key("beams")?, task.key("field_of_view_deg")?);
-    let directions = rows.iter().flat_map(|&up| row.iter().map(move |&port| direction(port, up)));
+    let beams = task.beams();
+    let rows = beams.chunk_by(|beam, next| beam.elevation == next.elevation && beam.bearing < next.bearing);
     let plant = Arc::new(Plant {
-        beams: directions.enumerate().map(|(index, to)| Ok((task.beam(index)?, to))).collect::<Result<_>>()?,
-        beams_in_row: row.len(),
+        beams: beams.iter().map(|beam| (beam.reading, direction(beam.bearing, beam.elevation))).collect(),
+        beams_in_row: rows.map(<[_]>::len).next().context("it avoids obstacles, and needs a task with a sonar")?,
         range: task.key("sonar_range")?,
         readings: task.readings(["goal_bearing", "goal_distance", "ground_forward", "ground_port", "turn_rate"])?,
-        rudder_levels: task.is_discrete().then(|| task.key("rudder_levels")).transpose()?,
+        rudder: match task.is_discrete() {
+            true => Rudder::Levels(task.key("rudder_levels")?),
+            false => Rudder::Command(task.fin_command(RUDDER)?),
+        },
         dt: task.spec.step_seconds,
     });
     let gains = [Gains::ALL, histogram::GAINS, if vertical.is_some() { pitch_autopilot::GAINS } else { &[] }].concat();
@@ -78,7 +84,7 @@ pub fn design(task: &TaskInfo) -> Result<Design> {
             gains: Gains::new(own),
             plant: plant.clone(),
             histogram: Histogram::new(of_histogram),
-            vertical: vertical.map(|plant| PitchAutopilot::new(plant, rest)),
+            vertical: vertical.clone().map(|plant| PitchAutopilot::new(plant, rest)),
             last_ranges: vec![f64::INFINITY; plant.beams.len()],
             last_turn_rate: 0.0,
             drift: 0.0,
@@ -89,10 +95,13 @@ pub fn design(task: &TaskInfo) -> Result<Design> {
 
 impl ControlLaw for Navigator {
     fn act(&mut self, observation: &[f32], action: &mut [f64]) {
-        let (gains, dt) = (self.gains, self.plant.dt);
-        let [bearing, distance, forward, port, body_turn_rate] = self.plant.readings.map(|at| at.of(observation));
-        let attitude = self.vertical.as_ref().map(|helm| helm.attitude(observation)).unwrap_or_default();
-        let (velocity, turn_rate) = (attitude.velocity(forward, port), attitude.turn_rate(body_turn_rate));
+        let gains = self.gains;
+        let dt = self.plant.dt;
+        let [bearing, distance, forward, port, body_turn_rate] =
+            self.plant.readings.map(|reading| reading.of(observation));
+        let attitude = self.vertical.as_ref().map(|autopilot| autopilot.attitude(observation)).unwrap_or_default();
+        let velocity = attitude.velocity(forward, port);
+        let turn_rate = attitude.turn_rate(body_turn_rate);
         let turned = (turn_rate + std::mem::replace(&mut self.last_turn_rate, turn_rate)) * dt / 2.0;
         self.histogram.advance(velocity.map(|speed| speed * dt), turned, dt);
         self.listen(observation, &attitude);
@@ -101,24 +110,26 @@ impl ControlLaw for Navigator {
 
         let off_course = wrap(bearing * PI - self.drift);
         let is_out_of_reach = distance < 2.0 * gains.orbit_radius_m * off_course.sin().abs();
-        let climbs = self.vertical.as_ref().map_or(vec![(0.0, 0.0)], |helm| helm.climbs(observation, distance));
-        let (turn, climb) = self.choose(if is_out_of_reach { 0.0 } else { off_course }, &climbs, distance);
-        self.chosen = self.drift + turn;
+        let climbs =
+            self.vertical.as_ref().map_or(vec![(0.0, 0.0)], |autopilot| autopilot.climbs(observation, distance));
+        let course = self.choose(if is_out_of_reach { 0.0 } else { off_course }, &climbs, distance);
+        self.chosen = self.drift + course.turn;
 
-        let rudder = gains.course_p * turn - gains.course_d * turn_rate;
-        match (&self.vertical, &self.plant.rudder_levels) {
-            (Some(helm), _) => action.copy_from_slice(&helm.commands(&attitude, velocity, climb, turn, rudder)),
-            (None, Some(levels)) => action[0] = nearest(levels, rudder),
-            (None, None) => action[0] = rudder,
+        let rudder = gains.course_p * course.turn - gains.course_d * turn_rate;
+        match (&self.vertical, &self.plant.rudder) {
+            (Some(autopilot), _) => autopilot.steer(&attitude, velocity, course, rudder, action),
+            (None, Rudder::Levels(levels)) => choose_nearest(levels, rudder, action),
+            (None, Rudder::Command(index)) => action[*index] = rudder,
         }
     }
 }
 
 impl Navigator {
+    /// Adds the echoes that the last ping confirms to the histogram.
     fn listen(&mut self, observation: &[f32], attitude: &Attitude) {
         let plant = &self.plant;
         let range =
-            |at: Reading| Some(at.of(observation)).filter(|&share| share < 1.0).map(|share| share * plant.range);
+            |beam: Reading| Some(beam.of(observation)).filter(|&share| share < 1.0).map(|share| share * plant.range);
         for (row, last) in plant.beams.chunks(plant.beams_in_row).zip(self.last_ranges.chunks_mut(plant.beams_in_row)) {
             for (beam, &(reading, direction)) in row.iter().enumerate() {
                 let neighbours = &last[beam.saturating_sub(1)..last.len().min(beam + 2)];
@@ -134,9 +145,11 @@ impl Navigator {
     }
 
     /// The cheapest turn from the present course, and angle of climb. Each of `climbs` comes with its own cost.
-    fn choose(&self, goal: f64, climbs: &[(f64, f64)], reach: f64) -> (f64, f64) {
-        let (gains, now) = (self.gains, direction(self.drift, 0.0));
-        let mut best = (f64::INFINITY, 0.0, 0.0);
+    fn choose(&self, goal: f64, climbs: &[(f64, f64)], reach: f64) -> Course {
+        let gains = self.gains;
+        let now = direction(self.drift, 0.0);
+        let mut best = Course::default();
+        let mut least_cost = f64::INFINITY;
         // From the goal outwards, so that most courses are too dear before their crowding is even counted.
         for notch in (1..=COURSES).map(|index| (index / 2) as f64 * if index % 2 == 0 { 1.0 } else { -1.0 }) {
             let detour = notch * TAU / COURSES as f64;
@@ -144,14 +157,17 @@ impl Navigator {
             let change = wrap(self.drift + turn - self.chosen);
             let cost = detour.abs() + gains.turn_cost * turn * turn + gains.change_cost * change.abs();
             for &(climb, climb_cost) in climbs {
-                if turn.abs() <= WIDEST_TURN && cost + climb_cost < best.0 {
+                if turn.abs() <= WIDEST_TURN && cost + climb_cost < least_cost {
                     let crowding = self.histogram.crowding(now, turn, direction(self.drift + turn, climb), reach);
                     let cost = cost + climb_cost + gains.crowding_cost * crowding;
-                    best = if cost < best.0 { (cost, turn, climb) } else { best };
+                    if cost < least_cost {
+                        least_cost = cost;
+                        best = Course { turn, climb };
+                    }
                 }
             }
         }
-        (best.1, best.2)
+        best
     }
 }
 

@@ -9,8 +9,7 @@ use serde_json::Value;
 use crate::baselines::Baseline;
 use crate::environment::Environment;
 use crate::load::{Choices, ControllerUnderTest};
-use crate::report::abridged;
-use crate::settings::Setting;
+use crate::settings::{Setting, abridged};
 
 /// Baselines get the environment of the first run or, with no runs, of the first baseline.
 pub fn open_together(client: &Client, names: &[String], choices: &Choices) -> Result<Vec<ControllerUnderTest>> {
@@ -18,22 +17,24 @@ pub fn open_together(client: &Client, names: &[String], choices: &Choices) -> Re
         bail!("{key}: only an environment's keys can be set here, as env.KEY. For other gains, compare a file of them");
     }
     let is_run = |name: &String| Baseline::named(name).is_err() && Path::new(name).is_dir();
-    let host = names.iter().find(|name| is_run(name)).or(names.first()).context("there is nothing to compare")?;
-    let host = ControllerUnderTest::open(client, host, choices).with_context(|| format!("cannot compare {host}"))?;
+    let host_name = names.iter().find(|name| is_run(name)).or(names.first()).context("there is nothing to compare")?;
+    let host =
+        ControllerUnderTest::open(client, host_name, choices).with_context(|| format!("cannot compare {host_name}"))?;
     // Every key is spelt out, to override the environment that a file of gains was tuned on.
     let whole = Environment { id: host.environment.id.clone(), config: host.evaluator.spec().resolved_config() };
     let open = |name: &String| {
-        let subject = match is_run(name) {
+        let entrant = match is_run(name) {
             true => ControllerUnderTest::open(client, name, choices),
             false => open_baseline(client, name, &whole),
         };
-        let subject = subject.with_context(|| format!("cannot compare {name}"))?;
-        check_same_environment(&host, &subject)
-            .map(|()| ControllerUnderTest { environment: host.environment.clone(), ..subject })
+        let entrant = entrant.with_context(|| format!("cannot compare {name}"))?;
+        check_same_environment(&host, &entrant)
+            .map(|()| ControllerUnderTest { environment: host.environment.clone(), ..entrant })
     };
     names.iter().map(open).collect()
 }
 
+/// A baseline, or a file of gains, on exactly this environment.
 pub fn open_baseline(client: &Client, name: &str, environment: &Environment) -> Result<ControllerUnderTest> {
     let settings = environment.config.iter().map(|(key, value)| Setting::new(&format!("env.{key}"), value.clone()));
     let choices = Choices { env_id: Some(environment.id.clone()), settings: settings.collect(), ..Choices::default() };
@@ -41,14 +42,15 @@ pub fn open_baseline(client: &Client, name: &str, environment: &Environment) -> 
 }
 
 fn check_same_environment(first: &ControllerUnderTest, other: &ControllerUnderTest) -> Result<()> {
-    let (first_id, other_id) = (&first.environment.id, &other.environment.id);
+    let first_id = &first.environment.id;
+    let other_id = &other.environment.id;
     ensure!(
         first_id == other_id,
         "{} is on {first_id}, but {} is on {other_id}: choose one for all with --env",
         first.name,
         other.name
     );
-    let [first_config, other_config] = [first, other].map(|subject| subject.evaluator.spec().resolved_config());
+    let [first_config, other_config] = [first, other].map(|entrant| entrant.evaluator.spec().resolved_config());
     if let Some((key, [first_value, other_value])) = first_difference(&first_config, &other_config) {
         bail!(
             "env.{key} is {first_value} for {}, but {other_value} for {}: choose one with --set env.{key}=VALUE",

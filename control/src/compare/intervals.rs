@@ -20,18 +20,21 @@ pub struct Estimate {
 impl Estimate {
     /// Student's t interval.
     pub fn of_mean(values: &[f64]) -> Option<Self> {
-        let (first, count) = (*values.first()?, values.len());
+        let first = *values.first()?;
+        let count = values.len();
         if values.iter().all(|&value| value == first) {
             return Some(Self { mean: first, interval: None, count });
         }
         let student = StudentsT::new(0.0, 1.0, (count - 1) as f64).expect("there are at least two values");
-        let (mean, half) = (values.mean(), student.inverse_cdf(1.0 - TAIL) * values.std_dev() / (count as f64).sqrt());
+        let mean = values.mean();
+        let half = student.inverse_cdf(1.0 - TAIL) * values.std_dev() / (count as f64).sqrt();
         Some(Self { mean, interval: Some([mean - half, mean + half]), count })
     }
 
     /// Of values that are 0 or 1. The Clopper-Pearson interval covers at least 95% at any rate and count.
     pub fn of_rate(values: &[f64]) -> Option<Self> {
-        let (hits, count) = (values.iter().sum::<f64>(), values.len());
+        let hits = values.iter().sum::<f64>();
+        let count = values.len();
         let lowest = |hits: f64| Beta::new(hits, count as f64 - hits + 1.0).map_or(0.0, |beta| beta.inverse_cdf(TAIL));
         let interval = Some([lowest(hits), 1.0 - lowest(count as f64 - hits)]);
         (count > 0).then_some(Self { mean: hits / count as f64, interval, count })
@@ -42,7 +45,8 @@ impl Estimate {
         let count = differences.len();
         let padded = count as f64 + 2.0;
         let share = |sign| (differences.iter().filter(|&&difference| difference == sign).count() + 1) as f64 / padded;
-        let (centre, discordant) = (share(1.0) - share(-1.0), share(1.0) + share(-1.0));
+        let centre = share(1.0) - share(-1.0);
+        let discordant = share(1.0) + share(-1.0);
         let half = Normal::standard().inverse_cdf(1.0 - TAIL) * ((discordant - centre * centre) / padded).sqrt();
         let interval = Some([(centre - half).max(-1.0), (centre + half).min(1.0)]);
         (count > 0).then_some(Self { mean: differences.iter().sum::<f64>() / count as f64, interval, count })

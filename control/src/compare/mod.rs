@@ -35,8 +35,10 @@ pub struct Comparison {
 #[derive(Debug, Serialize)]
 struct Measured {
     name: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    caveats: Vec<String>,
     metrics: Estimates,
-    /// From the first subject, episode by episode.
+    /// This subject's metrics less the first one's, episode by episode.
     #[serde(skip_serializing_if = "Option::is_none")]
     differences: Option<Estimates>,
     #[serde(skip)]
@@ -65,6 +67,7 @@ impl Comparison {
         let returns = metric_names.iter().position(|&name| name == "return").expect("every episode has a return");
         let measured = subjects.iter().zip(&flown).enumerate().map(|(index, (subject, columns))| Measured {
             name: subject.name.clone(),
+            caveats: subject.caveats.clone(),
             metrics: estimates(columns, Estimate::of_rate),
             differences: (index > 0).then(|| estimates(&subtract(columns, &flown[0]), Estimate::of_rate_difference)),
             returns: columns[returns].iter().flatten().copied().collect(),

@@ -87,6 +87,9 @@ pub fn report(
     command: &str,
 ) -> Result<Page> {
     let mut page = Page::new(&format!("Comparison on {}", comparison.env_id));
+    for caveat in comparison.subjects.iter().flat_map(|subject| &subject.caveats) {
+        page.warning(caveat);
+    }
     page.paragraph(&comparison.introduction()).table(&comparison.means(metric_label));
     if let [reference, _, ..] = &comparison.subjects[..] {
         page.heading(&format!("Differences from {}", reference.name));

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use auv_client::v1::{EnvironmentSpec, InfoColumn, StepReply, environment_spec::ActionSpace};
+use auv_client::v1::{EnvironmentSpec, InfoColumn, StepReply};
 
-use super::tracking::{Sample, Tracking};
+use super::tracking::{History, Tracking};
 
 pub type Metrics = BTreeMap<String, f64>;
 
@@ -22,7 +22,8 @@ pub fn means<'a>(episodes: impl IntoIterator<Item = &'a Metrics>) -> Metrics {
     let mut totals = BTreeMap::<&str, (f64, f64)>::new();
     for (name, value) in episodes.into_iter().flatten() {
         let (sum, count) = totals.entry(name).or_default();
-        (*sum, *count) = (*sum + value, *count + 1.0);
+        *sum += value;
+        *count += 1.0;
     }
     totals.into_iter().map(|(name, (sum, count))| (name.to_owned(), sum / count)).collect()
 }
@@ -31,20 +32,14 @@ pub fn means<'a>(episodes: impl IntoIterator<Item = &'a Metrics>) -> Metrics {
 pub(super) struct MetricColumns {
     final_infos: Vec<(&'static str, usize)>,
     tracking: Option<Tracking>,
-    action_bounds: Vec<(f64, f64)>,
 }
 
 impl MetricColumns {
     pub fn of(spec: &EnvironmentSpec) -> Self {
         let column = |info: &str| spec.info_keys.iter().position(|key| key.name == info);
-        let action_bounds = match &spec.action_space {
-            Some(ActionSpace::BoxActions(space)) => space.components.iter().map(|part| (part.low, part.high)).collect(),
-            _ => Vec::new(),
-        };
         Self {
             final_infos: FINAL_INFOS.into_iter().filter_map(|(metric, info)| Some((metric, column(info)?))).collect(),
             tracking: Tracking::of(spec),
-            action_bounds,
         }
     }
 
@@ -55,46 +50,38 @@ impl MetricColumns {
         names.extend(self.tracking.iter().flat_map(Tracking::names));
         names
     }
-
-    /// Makes an action the one that the server will execute.
-    pub fn clip(&self, action: &mut [f64]) {
-        for (value, &(low, high)) in action.iter_mut().zip(&self.action_bounds) {
-            *value = value.clamp(low, high);
-        }
-    }
 }
 
 /// One episode's running totals.
-#[derive(Default)]
 pub(super) struct EpisodeTotals {
     total_reward: f64,
     steps: u64,
-    start_error: f64,
-    samples: Vec<Sample>,
+    /// Stays empty in a task that tracks nothing.
+    tracked: History,
 }
 
 impl EpisodeTotals {
-    pub fn new(gauges: &MetricColumns, infos: &[InfoColumn], env: usize) -> Self {
-        let start_error = gauges.tracking.as_ref().map_or(0.0, |tracking| infos[tracking.error_column].number(env));
-        Self { start_error, ..Self::default() }
+    pub fn new(columns: &MetricColumns, infos: &[InfoColumn], env: usize) -> Self {
+        let tracked = columns.tracking.as_ref().map(|tracking| tracking.start(infos, env));
+        Self { total_reward: 0.0, steps: 0, tracked: tracked.unwrap_or_default() }
     }
 
-    pub fn record(&mut self, gauges: &MetricColumns, action: &[f64], step: &StepReply, env: usize) {
+    pub fn record(&mut self, columns: &MetricColumns, action: &[f64], step: &StepReply, env: usize) {
         self.total_reward += step.rewards[env];
         self.steps += 1;
-        if let Some(tracking) = &gauges.tracking {
-            self.samples.push((step.infos[tracking.error_column].number(env), action[0]));
+        if let Some(tracking) = &columns.tracking {
+            tracking.record(&mut self.tracked, action, &step.infos, env);
         }
     }
 
-    pub fn finish(&self, gauges: &MetricColumns, infos: &[InfoColumn], env: usize) -> Metrics {
+    pub fn finish(&self, columns: &MetricColumns, infos: &[InfoColumn], env: usize) -> Metrics {
         let mut metrics = Metrics::from([("return".into(), self.total_reward), ("steps".into(), self.steps as f64)]);
-        metrics.extend(gauges.final_infos.iter().map(|&(name, column)| (name.into(), infos[column].number(env))));
+        metrics.extend(columns.final_infos.iter().map(|&(name, column)| (name.into(), infos[column].number(env))));
         if let (Some(&path), Some(1.0)) = (metrics.get("path_m"), metrics.get("success_rate")) {
             metrics.insert("success_path_m".into(), path);
         }
-        if let Some(tracking) = &gauges.tracking {
-            let values = tracking.measure(self.start_error, &self.samples);
+        if let Some(tracking) = &columns.tracking {
+            let values = tracking.measure(&self.tracked);
             metrics.extend(tracking.names().map(String::from).zip(values));
         }
         metrics

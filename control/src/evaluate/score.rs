@@ -1,8 +1,12 @@
 //! Ranks controllers by one number.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
-use super::{Evaluator, Metrics};
+use super::evaluator::Evaluator;
+use super::metrics::Metrics;
+
+/// Small enough that no sum overflows, which would make every score alike.
+const LARGEST_WEIGHT: f64 = 1e30;
 
 /// A weighted sum of means. With no weights, it is the return.
 pub struct Score {
@@ -19,6 +23,9 @@ impl Score {
         let known: Vec<_> = evaluator.metric_names().into_iter().filter(|&name| name != "success_path_m").collect();
         if let Some(name) = weights.keys().find(|name| !known.contains(&name.as_str())) {
             bail!(auv_config::unknown(&format!("metric in {origin}"), name, known));
+        }
+        for (name, weight) in &weights {
+            ensure!(weight.abs() <= LARGEST_WEIGHT, "the weight of {name} in {origin} is beyond {LARGEST_WEIGHT:e}");
         }
         Ok(Self { weights })
     }

@@ -1,109 +1,143 @@
-//! How well an episode held a depth or an altitude, and what that cost the fin.
+//! How well an episode held a depth or an altitude, and what that cost the fins.
 
 use std::ops::Range;
 
-use auv_client::v1::EnvironmentSpec;
+use auv_client::v1::{EnvironmentSpec, InfoColumn, Role};
+
+use crate::policy::continuous_actions;
 
 const WHOLE_EPISODE: [&str; 3] = ["mean_error_m", "rms_error_m", "whole_fin_travel"];
-/// These describe the answer to a step, so a task that follows a seabed has none of them.
+/// These describe the answer to a step in the set point.
 const STEP_RESPONSE: [&str; 4] = ["settling_s", "overshoot_m", "steady_rms_m", "fin_travel"];
 
-/// The error after a step, and that step's fin command.
-pub type Sample = (f64, f64);
-
+/// Where a task that tracks something reports it.
 pub struct Tracking {
-    pub error_column: usize,
-    set_points: Option<SetPoints>,
+    error_column: usize,
+    /// Only a task whose set point can move has one.
+    set_point_column: Option<usize>,
+    /// The components of the action that command a fin.
+    fins: Vec<usize>,
+    /// None where the reference never stands still, so that there is no step response to measure.
+    settling: Option<Settling>,
 }
 
-struct SetPoints {
+struct Settling {
+    /// The error within which the vehicle counts as settled.
     band: f64,
     step_seconds: f64,
-    changes: Changes,
 }
 
-/// The steps, counted from 0, that are the first under a new set point.
-enum Changes {
-    At(Vec<usize>),
-    Every(usize),
+/// One episode so far.
+#[derive(Default)]
+pub struct History {
+    start_error: f64,
+    samples: Vec<Sample>,
+    /// The steps, counted from 0, that are the first under a new set point.
+    set_point_changes: Vec<usize>,
+    last_set_point: Option<f64>,
+    last_action: Vec<f64>,
+}
+
+#[derive(Clone, Copy)]
+struct Sample {
+    /// At the step's end.
+    error: f64,
+    /// The absolute change of the command from the step before, summed over the fins.
+    fin_travel: f64,
 }
 
 impl Tracking {
     pub fn of(spec: &EnvironmentSpec) -> Option<Self> {
-        let column = |info: &str| spec.info_keys.iter().position(|key| key.name == info);
-        match column("depth_error") {
-            Some(error_column) => Some(Self { error_column, set_points: SetPoints::of(spec) }),
-            None => Some(Self { error_column: column("altitude_error")?, set_points: None }),
-        }
+        let column = |role| spec.info_keys.iter().position(|key| key.role() == role);
+        let error_column = column(Role::TrackedError)?;
+        let actions = continuous_actions(spec);
+        // A task that tracks by sonar follows a seabed, which moves under the vehicle at every step.
+        let follows_seabed = spec.observations().iter().any(|component| component.role() == Role::Beam);
+        let band = spec.resolved_config().get("band").and_then(|band| band.as_f64()).filter(|_| !follows_seabed);
+        Some(Self {
+            error_column,
+            set_point_column: column(Role::SetPoint),
+            fins: (0..actions.len()).filter(|&index| actions[index].role() == Role::Fin).collect(),
+            settling: band.map(|band| Settling { band, step_seconds: spec.step_seconds }),
+        })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.set_points.iter().flat_map(|_| STEP_RESPONSE).chain(WHOLE_EPISODE)
+        self.settling.iter().flat_map(|_| STEP_RESPONSE).chain(WHOLE_EPISODE)
+    }
+
+    /// Takes the infos of the reset.
+    pub fn start(&self, infos: &[InfoColumn], env: usize) -> History {
+        History { start_error: infos[self.error_column].number(env), ..History::default() }
+    }
+
+    /// Takes a step's action, and the infos that followed it.
+    pub fn record(&self, history: &mut History, action: &[f64], infos: &[InfoColumn], env: usize) {
+        if let Some(column) = self.set_point_column {
+            let set_point = infos[column].number(env);
+            if history.last_set_point.replace(set_point).is_some_and(|last| last != set_point) {
+                history.set_point_changes.push(history.samples.len());
+            }
+        }
+        if history.last_action.is_empty() {
+            history.last_action.extend(action);
+        }
+        let fin_travel = self.fins.iter().map(|&fin| (action[fin] - history.last_action[fin]).abs()).sum();
+        history.last_action.copy_from_slice(action);
+        history.samples.push(Sample { error: infos[self.error_column].number(env), fin_travel });
     }
 
     /// In the order of [`Self::names`]. An episode that ended early is measured over the steps that it flew.
-    pub fn measure(&self, start_error: f64, samples: &[Sample]) -> Vec<f64> {
-        let whole = std::iter::once(0..samples.len());
-        let response = self.set_points.iter().flat_map(|set_points| set_points.response(start_error, samples));
-        let mean_error = mean(samples.iter().map(|(error, _)| error.abs()));
-        response.chain([mean_error, rms_error(samples, whole.clone()), fin_travel(samples, whole)]).collect()
+    pub fn measure(&self, history: &History) -> Vec<f64> {
+        let whole = 0..history.samples.len();
+        let response = self.settling.iter().flat_map(|settling| history.step_response(settling));
+        let mean_error = mean(history.errors(&whole).map(f64::abs));
+        response.chain([mean_error, history.rms_error(whole.clone()), history.fin_travel(whole)]).collect()
     }
 }
 
-impl SetPoints {
-    fn of(spec: &EnvironmentSpec) -> Option<Self> {
-        let (config, step_seconds) = (spec.resolved_config(), spec.step_seconds);
-        let number = |key: &str| config.get(key)?.as_f64();
-        let schedule = config.get("target_schedule").and_then(|schedule| schedule.as_array());
-        let changes = match (schedule, number("target_change_seconds")) {
-            (None, Some(period)) if period > 0.0 => Changes::Every((period / step_seconds).round().max(1.0) as usize),
-            (schedule, _) => {
-                let times = schedule.into_iter().flatten().filter_map(|entry| entry[0].as_f64());
-                Changes::At(times.map(|seconds| (seconds / step_seconds - 1e-6).ceil() as usize).collect())
-            }
-        };
-        Some(Self { band: number("band")?, step_seconds, changes })
-    }
-
-    /// The stretches of an episode that each have one set point.
-    fn legs(&self, steps: usize) -> Vec<Range<usize>> {
-        let mut edges = vec![0];
-        match &self.changes {
-            Changes::At(changes) => edges.extend(changes.iter().take_while(|&&step| step < steps)),
-            Changes::Every(period) => edges.extend((0..steps).step_by(*period)),
-        }
-        edges.push(steps);
-        edges.dedup();
+impl History {
+    /// The stretches of the episode that each have one set point.
+    fn legs(&self) -> Vec<Range<usize>> {
+        let edges = [&[0], &self.set_point_changes[..], &[self.samples.len()]].concat();
         edges.array_windows().map(|&[from, to]| from..to).collect()
     }
 
     /// In the order of [`STEP_RESPONSE`].
-    fn response(&self, start_error: f64, samples: &[Sample]) -> [f64; 4] {
-        let legs = self.legs(samples.len());
-        let errors = |leg: &Range<usize>| samples[leg.clone()].iter().map(|(error, _)| *error);
-        let settling = |leg| errors(leg).rposition(|error| error.abs() > self.band).map_or(0, |last| last + 1) as f64;
-        let overshoot = |leg: &Range<usize>| {
-            let side = if leg.start == 0 { start_error } else { samples[leg.start].0 }.signum();
-            errors(leg).map(|error| -error * side).fold(0.0, f64::max)
+    fn step_response(&self, settling: &Settling) -> [f64; 4] {
+        let legs = self.legs();
+        let steps_to_settle = |leg| {
+            let last_outside = self.errors(leg).rposition(|error| error.abs() > settling.band);
+            last_outside.map_or(0, |step| step + 1) as f64
         };
-        let second_halves = legs.iter().map(|leg| leg.start + leg.len() / 2..leg.end);
+        let overshoot = |leg: &Range<usize>| {
+            let first_error = if leg.start == 0 { self.start_error } else { self.samples[leg.start].error };
+            self.errors(leg).map(|error| -error * first_error.signum()).fold(0.0, f64::max)
+        };
+        let second_halves = || legs.iter().flat_map(|leg| leg.start + leg.len() / 2..leg.end);
         [
-            mean(legs.iter().map(settling)) * self.step_seconds,
+            mean(legs.iter().map(steps_to_settle)) * settling.step_seconds,
             mean(legs.iter().map(overshoot)),
-            rms_error(samples, second_halves.clone()),
-            fin_travel(samples, second_halves),
+            self.rms_error(second_halves()),
+            self.fin_travel(second_halves()),
         ]
+    }
+
+    fn errors(&self, steps: &Range<usize>) -> impl DoubleEndedIterator<Item = f64> + ExactSizeIterator + use<'_> {
+        self.samples[steps.clone()].iter().map(|sample| sample.error)
+    }
+
+    fn rms_error(&self, steps: impl Iterator<Item = usize>) -> f64 {
+        mean(steps.map(|step| self.samples[step].error.powi(2))).sqrt()
+    }
+
+    /// The first step has no command before it to differ from.
+    fn fin_travel(&self, steps: impl Iterator<Item = usize>) -> f64 {
+        mean(steps.filter(|&step| step > 0).map(|step| self.samples[step].fin_travel))
     }
 }
 
-fn rms_error(samples: &[Sample], stretches: impl Iterator<Item = Range<usize>>) -> f64 {
-    mean(stretches.flatten().map(|step| samples[step].0 * samples[step].0)).sqrt()
-}
-
-fn fin_travel(samples: &[Sample], stretches: impl Iterator<Item = Range<usize>>) -> f64 {
-    mean(stretches.flatten().filter(|&step| step > 0).map(|step| (samples[step].1 - samples[step - 1].1).abs()))
-}
-
+/// 0 for no values.
 fn mean(values: impl Iterator<Item = f64>) -> f64 {
     let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     sum / f64::max(count, 1.0)
@@ -113,30 +147,42 @@ fn mean(values: impl Iterator<Item = f64>) -> f64 {
 mod tests {
     use super::*;
 
-    fn measure(changes: Changes, start_error: f64, samples: &[Sample]) -> Vec<f64> {
-        let set_points = Some(SetPoints { band: 0.1, step_seconds: 0.5, changes });
-        Tracking { error_column: 0, set_points }.measure(start_error, samples)
+    /// Each step is an error, a set point and the commands of two fins and a propeller.
+    fn measure(start_error: f64, steps: &[(f64, f64, [f64; 3])]) -> Vec<f64> {
+        let settling = Some(Settling { band: 0.1, step_seconds: 0.5 });
+        let tracking = Tracking { error_column: 0, set_point_column: Some(1), fins: vec![0, 1], settling };
+        let infos = |values: [f64; 2]| values.map(|value| InfoColumn { values: vec![value], ..InfoColumn::default() });
+        let mut history = tracking.start(&infos([start_error, 0.0]), 0);
+        for (error, set_point, action) in steps {
+            tracking.record(&mut history, action, &infos([*error, *set_point]), 0);
+        }
+        tracking.measure(&history)
     }
 
     #[test]
     fn a_dive_is_measured_as_the_docs_define_it() {
-        let samples = [(3.0, 1.0), (0.05, 1.0), (-0.4, -1.0), (0.0, -0.5), (0.06, 0.0), (-0.08, 0.2)];
+        let steps = [(3.0, 1.0), (0.05, 1.0), (-0.4, -1.0), (0.0, -0.5), (0.06, 0.0), (-0.08, 0.2)];
+        let measured = measure(5.0, &steps.map(|(error, fin)| (error, 5.0, [fin, 0.0, 0.0])));
         let expected = [1.5, 0.4, (0.01f64 / 3.0).sqrt(), 1.2 / 3.0, 3.59 / 6.0, (9.1725f64 / 6.0).sqrt(), 3.2 / 5.0];
-        for (measured, expected) in measure(Changes::At(Vec::new()), 5.0, &samples).into_iter().zip(expected) {
+        for (measured, expected) in measured.into_iter().zip(expected) {
             assert!((measured - expected).abs() < 1e-12, "{measured} is not {expected}");
         }
     }
 
     #[test]
     fn a_climb_overshoots_upwards_and_one_that_never_settles_takes_the_whole_episode() {
-        assert_eq!(measure(Changes::At(Vec::new()), -2.0, &[(-1.0, 0.0), (0.3, 0.0), (-0.2, 0.0)])[..2], [1.5, 0.3]);
+        assert_eq!(measure(-2.0, &[-1.0, 0.3, -0.2].map(|error| (error, 5.0, [0.0; 3])))[..2], [1.5, 0.3]);
     }
 
     #[test]
     fn a_new_set_point_is_neither_overshoot_nor_steady_error() {
-        let samples = [1.0, 0.0, 0.0, 0.0, -4.0, 0.5, 0.0, 0.0].map(|error| (error, 0.0));
-        for changes in [Changes::Every(4), Changes::At(vec![0, 4, 8, 20])] {
-            assert_eq!(measure(changes, 1.0, &samples)[..3], [0.75, 0.25, 0.0]);
-        }
+        let first_leg = [1.0, 0.0, 0.0, 0.0].map(|error| (error, 5.0, [0.0; 3]));
+        let second_leg = [-4.0, 0.5, 0.0, 0.0].map(|error| (error, 1.0, [0.0; 3]));
+        assert_eq!(measure(1.0, &[first_leg, second_leg].concat())[..3], [0.75, 0.25, 0.0]);
+    }
+
+    #[test]
+    fn travel_adds_up_over_the_fins_and_leaves_the_propeller_out() {
+        assert_eq!(measure(0.0, &[(0.0, 5.0, [0.0, 0.0, -1.0]), (0.0, 5.0, [0.25, -0.5, 1.0])])[6], 0.75);
     }
 }

@@ -276,7 +276,8 @@ fn tanh_loop(values: &mut [f32]) {
     for value in values {
         // Lambert's continued fraction x / (1 + x^2 / (3 + x^2 / (5 + ...))). From 9.1 on, tanh rounds to 1.
         let x = f64::from(value.clamp(-9.1, 9.1));
-        let (mut above, mut below) = (31.0, 1.0);
+        let mut above = 31.0;
+        let mut below = 1.0;
         for term in (0..15).rev() {
             (above, below) = (f64::from(2 * term + 1) * above + x * x * below, above);
         }

@@ -71,8 +71,14 @@ fn activation_rows(shape: &MlpShape) -> usize {
 
 impl Passes {
     pub(super) fn new(level: Level) -> Self {
-        let (activations, deltas, transposed, padded_gradient) = Default::default();
-        Self { level, batch: 0, activations, deltas, transposed, padded_gradient }
+        Self {
+            level,
+            batch: 0,
+            activations: Aligned::default(),
+            deltas: Default::default(),
+            transposed: Aligned::default(),
+            padded_gradient: Aligned::default(),
+        }
     }
 
     /// From `[inputs, batch]` to `[outputs, batch]`.
@@ -108,7 +114,9 @@ impl Passes {
         seed: &[f32],
         wanted: Gradient,
     ) -> Vec<f32> {
-        let (level, batch, stride) = (self.level, self.batch, stride_for(self.batch));
+        let level = self.level;
+        let batch = self.batch;
+        let stride = stride_for(self.batch);
         assert_eq!(seed.len(), shape.outputs() * batch, "a backward pass must match the last forward pass");
         let mut earlier = &*self.activations.get(activation_rows(shape) * stride);
         earlier = &earlier[..earlier.len() - shape.outputs() * stride];

@@ -27,11 +27,13 @@ pub struct MlpShape {
 
 impl MlpShape {
     pub fn new(inputs: usize, hidden: &[usize], outputs: usize) -> Self {
-        let (mut inputs, mut start) = (inputs, 0);
+        let mut inputs = inputs;
+        let mut start = 0;
         let layers = hidden.iter().chain([&outputs]).map(|&outputs| {
             let middle = start + inputs * outputs;
             let layer = LayerShape { inputs, outputs, weights: start..middle, biases: middle..middle + outputs };
-            (inputs, start) = (outputs, layer.biases.end);
+            inputs = outputs;
+            start = layer.biases.end;
             layer
         });
         Self { layers: layers.collect() }

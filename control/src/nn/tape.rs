@@ -50,7 +50,8 @@ impl Tape {
         pass: impl Fn(&mut Passes, &[f32]) -> Vec<f32> + Sync,
         merge: fn([Vec<f32>; 2], [usize; 2]) -> Vec<f32>,
     ) -> Vec<f32> {
-        let (batch, [left, right]) = (self.batch, &mut self.halves);
+        let batch = self.batch;
+        let [left, right] = &mut self.halves;
         let cut = batch - shape.second_half(batch);
         if cut == batch {
             return pass(left, matrix);

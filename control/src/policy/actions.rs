@@ -1,5 +1,8 @@
 //! The mapping between a network's outputs and an environment's actions.
 
+use anyhow::{Context, Result};
+use auv_client::v1::{EnvironmentSpec, environment_spec::ActionSpace};
+
 const MAX_SIZE: usize = 65_536;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -9,6 +12,17 @@ pub enum Actions {
 }
 
 impl Actions {
+    pub fn of(spec: &EnvironmentSpec) -> Result<Self> {
+        let space = spec.action_space.as_ref();
+        Ok(match space.context("the server's action space is of a kind that this release lacks")? {
+            ActionSpace::DiscreteActions(space) => Self::Discrete(space.choices.len()),
+            ActionSpace::BoxActions(space) => Self::Box {
+                low: space.components.iter().map(|action| action.low as f32).collect(),
+                high: space.components.iter().map(|action| action.high as f32).collect(),
+            },
+        })
+    }
+
     /// The numbers in one environment's action.
     pub fn size(&self) -> usize {
         match self {
@@ -28,7 +42,8 @@ impl Actions {
     /// Writes each row's action, from network outputs `[outputs, rows]`. `noise` is asked for each continuous
     /// component, by its place in `actions`, and is added before the action is clipped.
     pub fn decode(&self, outputs: &[f32], actions: &mut [f64], mut noise: impl FnMut(usize) -> f32) {
-        let (size, rows) = (self.size(), actions.len() / self.size());
+        let size = self.size();
+        let rows = actions.len() / self.size();
         for (row, action) in actions.chunks_exact_mut(size).enumerate() {
             let output = |index: usize| outputs[index * rows + row];
             match self {
@@ -40,7 +55,9 @@ impl Actions {
                 Self::Discrete(count) => {
                     let best =
                         (1..*count).fold(0, |best, index| if output(index) > output(best) { index } else { best });
-                    action[0] = best as f64;
+                    // A comparison with NaN is false, which would pass a broken network off as choosing the first.
+                    let is_broken = (0..*count).any(|index| output(index).is_nan());
+                    action.fill(if is_broken { f64::NAN } else { best as f64 });
                 }
             }
         }
@@ -72,7 +89,8 @@ impl Actions {
 }
 
 fn middle_and_half(low: f32, high: f32) -> (f64, f64) {
-    let (low, high) = (f64::from(low), f64::from(high));
+    let low = f64::from(low);
+    let high = f64::from(high);
     ((high + low) / 2.0, (high - low) / 2.0)
 }
 

@@ -1,15 +1,22 @@
-//! A trained, greedy policy and its file.
+//! A trained, greedy policy: its network, what its inputs and outputs mean, and its file.
 
 mod actions;
 mod inputs;
+mod interface;
+mod onboard;
 
 use crate::nn::{MAX_HIDDEN_LAYERS, MlpShape, Tape};
 use crate::tensors::{FormatError, Tensors, damaged};
 pub use actions::{Actions, from_unit};
 pub use inputs::Inputs;
+pub(crate) use interface::continuous_actions;
+pub use interface::{Feature, Interface, Quantity, Sensor, Source};
+pub use onboard::OnboardPolicy;
 
 /// Observations in one forward pass, which bounds the working memory.
 const CHUNK_ROWS: usize = 256;
+/// The array of a policy's file that holds its [`Interface`], as JSON.
+const INTERFACE: &str = "interface";
 
 /// One dense layer, `weight x + bias`.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +36,8 @@ pub struct Policy {
     shape: MlpShape,
     parameters: Vec<f32>,
     actions: Actions,
+    /// A learner knows no names, so its trainer adds them. Files of release 0.1.0 have none.
+    interface: Option<Interface>,
 }
 
 fn layers(shape: &MlpShape, parameters: &[f32]) -> Vec<Layer> {
@@ -46,10 +55,10 @@ impl Policy {
         let hidden: Vec<usize> = layers[1..].iter().map(|layer| layer.inputs).collect();
         let shape = MlpShape::new(inputs.size, &hidden, actions.outputs());
         let parameters = layers.iter().flat_map(|layer| layer.weight.iter().chain(&layer.bias)).copied().collect();
-        Self { inputs, shape, parameters, actions }
+        Self { inputs, shape, parameters, actions, interface: None }
     }
 
-    /// A dueling head's last output, the state's value, changes no choice and is left out.
+    /// The policy of a network in training. A dueling head's last output, the state's value, changes no choice and is left out.
     pub fn of(shape: &MlpShape, parameters: &[f32], inputs: &Inputs, actions: &Actions) -> Self {
         let mut layers = layers(shape, parameters);
         let last = layers.last_mut().expect("a network has a layer");
@@ -59,13 +68,26 @@ impl Policy {
         Self::new(inputs.clone(), &layers, actions.clone())
     }
 
+    pub fn with_interface(self, interface: Interface) -> Result<Self, FormatError> {
+        if !interface.describes(self.inputs.size, &self.actions) {
+            return Err(damaged(INTERFACE, "does not fit the network"));
+        }
+        Ok(Self { interface: Some(interface), ..self })
+    }
+
+    pub fn interface(&self) -> Option<&Interface> {
+        self.interface.as_ref()
+    }
+
+    /// The policy with other inputs and layers, and the same actions.
     pub fn rebuilt(self, inputs: Inputs, layers: &[Layer]) -> Self {
         Self::new(inputs, layers, self.actions)
     }
 
     /// Writes an action for each row of raw observations. A row's action does not depend on the other rows.
     pub fn act(&self, observations: &[f32], actions: &mut [f64]) {
-        let (inputs, size) = (self.inputs.size, self.actions.size());
+        let inputs = self.inputs.size;
+        let size = self.actions.size();
         assert_eq!(observations.len() * size, actions.len() * inputs, "each observation needs one action");
         let mut tape = Tape::default();
         for (observations, actions) in
@@ -110,6 +132,9 @@ impl Policy {
             }
             Actions::Discrete(count) => file.insert("action_count", vec![*count as u64]),
         }
+        if let Some(interface) = &self.interface {
+            file.insert(INTERFACE, serde_json::to_vec(interface).expect("an interface is plain data"));
+        }
         file.to_bytes()
     }
 
@@ -140,6 +165,11 @@ impl Policy {
         if layers[layer_count - 1].outputs != actions.outputs() {
             return Err(FormatError::Damaged("the last layer does not fit the actions".into()));
         }
-        Ok(Self::new(inputs, &layers, actions))
+        let policy = Self::new(inputs, &layers, actions);
+        if file.shape(INTERFACE).is_none() {
+            return Ok(policy);
+        }
+        let interface = serde_json::from_slice(file.get(INTERFACE)?);
+        policy.with_interface(interface.map_err(|error| damaged(INTERFACE, &format!("cannot be read ({error})")))?)
     }
 }

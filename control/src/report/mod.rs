@@ -5,6 +5,7 @@ mod claims;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::environment::Environment;
+use crate::settings::abridged;
 pub use claims::{Claim, Finding, Outcome, claims_text};
 
 pub struct Page {
@@ -116,10 +117,4 @@ pub fn metric_label(name: &str) -> String {
 pub fn environment_label(Environment { id, config }: &Environment) -> String {
     let changes: Vec<_> = config.iter().map(|(key, value)| format!("{key}={}", abridged(value))).collect();
     if changes.is_empty() { id.clone() } else { format!("{id} with {}", changes.join(", ")) }
-}
-
-/// A value may be a whole map.
-pub fn abridged(value: &serde_json::Value) -> String {
-    let text = value.to_string();
-    text.char_indices().nth(60).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
 }

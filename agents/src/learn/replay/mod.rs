@@ -6,12 +6,13 @@ mod sum_tree;
 use std::ops::Range;
 use std::sync::Arc;
 
-use auv_control::tensors::damaged;
+use auv_control::tensors::{FormatError, Tensors, damaged};
 use burn::tensor::{Device, Tensor};
 use rand::{Rng, RngExt};
 
+use super::error::LearnError;
+use super::problem::Problem;
 use super::state::load_count;
-use super::{DqnConfig, FormatError, LearnError, Problem, ReplayKind, Tensors};
 use crate::nn::matrix;
 pub(super) use strata::Strata;
 pub(super) use sum_tree::SumTree;
@@ -56,16 +57,6 @@ pub enum Sampler {
 }
 
 impl Sampler {
-    pub fn of(config: &DqnConfig) -> Self {
-        match config.replay {
-            ReplayKind::Uniform => Self::Uniform,
-            ReplayKind::Surprise => Self::Surprise(Strata::new(config.surprise_strata)),
-            ReplayKind::Proportional => {
-                Self::Proportional { tree: SumTree::new(config.replay_capacity), alpha: config.priority_alpha as f32 }
-            }
-        }
-    }
-
     fn set_error(&mut self, slot: usize, error: f32) {
         match self {
             Self::Uniform => {}
@@ -120,9 +111,11 @@ impl Replay {
 
     /// Stores a row, given in two parts, over the oldest once the ring is full.
     pub fn push(&mut self, head: &[f32], next_observation: &[f32]) {
-        let (slot, width) = ((self.pushed % self.capacity as u64) as usize, self.layout.width());
+        let slot = (self.pushed % self.capacity as u64) as usize;
+        let width = self.layout.width();
         self.pushed += 1;
-        let (len, rows) = (self.len(), Arc::make_mut(&mut self.rows));
+        let len = self.len();
+        let rows = Arc::make_mut(&mut self.rows);
         rows.resize(len * width, 0.0);
         let (row_head, row_tail) = rows[slot * width..][..width].split_at_mut(head.len());
         row_head.copy_from_slice(head);
@@ -199,7 +192,8 @@ pub struct Batch<'a> {
 
 impl Batch<'_> {
     fn column(&self, column: usize) -> impl Iterator<Item = f32> {
-        let (rows, width) = (&self.replay.rows[column..], self.replay.layout.width());
+        let rows = &self.replay.rows[column..];
+        let width = self.replay.layout.width();
         self.replay.drawn.iter().map(move |slot| rows[slot * width])
     }
 

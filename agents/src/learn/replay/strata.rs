@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use auv_control::tensors::damaged;
+use auv_control::tensors::{FormatError, Tensors, damaged};
 use rand::{Rng, RngExt};
-
-use crate::learn::{FormatError, Tensors};
 
 /// The error's bits above the slot. The bits of a non-negative float order as the float does.
 type Entry = u64;
@@ -91,7 +89,8 @@ impl Strata {
 
     pub fn load(&mut self, state: &Tensors, len: usize) -> Result<(), FormatError> {
         let name = "learner.replay.strata";
-        let (mut rest, count) = (state.get_exact::<Entry>(name, len)?, self.strata.len());
+        let mut rest = state.get_exact::<Entry>(name, len)?;
+        let count = self.strata.len();
         let mut places = vec![None; len];
         let mut largest_below = None;
         for (index, stratum) in self.strata.iter_mut().enumerate() {

@@ -21,7 +21,8 @@ impl SumTree {
     }
 
     pub fn set(&mut self, slot: usize, priority: f64) {
-        let (mut node, mut sum) = (self.first_leaf + slot, priority);
+        let mut node = self.first_leaf + slot;
+        let mut sum = priority;
         while node > 1 {
             self.nodes[node] = sum;
             sum += self.nodes[node ^ 1];
@@ -33,10 +34,12 @@ impl SumTree {
     /// Replaces all priorities.
     pub fn fill(&mut self, priorities: &[f64]) {
         *self = Self::new(self.first_leaf);
-        let (mut start, mut len) = (self.first_leaf, priorities.len());
+        let mut start = self.first_leaf;
+        let mut len = priorities.len();
         self.nodes[start..][..len].copy_from_slice(priorities);
         while start > 1 {
-            (start, len) = (start / 2, len.div_ceil(2));
+            start /= 2;
+            len = len.div_ceil(2);
             for node in start..start + len {
                 self.nodes[node] = self.nodes[2 * node] + self.nodes[2 * node + 1];
             }
@@ -49,7 +52,8 @@ impl SumTree {
         // All searches descend together, so that in a large tree their cache misses overlap.
         for _ in 0..self.first_leaf.ilog2() {
             for (node, mass) in &mut searches {
-                let (left, right) = (self.nodes[2 * *node], self.nodes[2 * *node + 1]);
+                let left = self.nodes[2 * *node];
+                let right = self.nodes[2 * *node + 1];
                 let go_right = (*mass >= left) & (right > 0.0);
                 *mass -= left * f64::from(go_right);
                 *node = 2 * *node + usize::from(go_right);

@@ -21,7 +21,8 @@ fn ddpg_and_td3_learn_a_best_action_within_asymmetric_bounds() {
             let mut action = [0.0];
             learner.explore(observation, &mut action);
             let reward = -(action[0] - 3.5 - 0.5 * f64::from(observation[0])).powi(2);
-            let (action, next_observation) = (&action, observation);
+            let action = &action;
+            let next_observation = observation;
             learner.remember(
                 0,
                 Transition { observation, action, reward, next_observation, terminated: true, truncated: false },
@@ -48,7 +49,9 @@ fn every_dqn_variant_walks_past_a_small_reward_to_a_large_one() {
             learner.explore(&cell(position), &mut action);
             let next = position + 2 * action[0] as i32 - 1;
             let reward = 0.2 * f64::from(next < 0) + f64::from(next > 4);
-            let (observation, next_observation, terminated) = (&cell(position), &cell(next), reward > 0.0);
+            let observation = &cell(position);
+            let next_observation = &cell(next);
+            let terminated = reward > 0.0;
             learner.remember(
                 0,
                 Transition { observation, action: &action, reward, next_observation, terminated, truncated: false },
@@ -76,7 +79,9 @@ fn one_seed_gives_one_result_and_another_seed_another() {
 
 #[test]
 fn a_second_core_changes_no_bit() {
-    let (wide, batch_size, learning_starts) = (vec![203, 181], 67, 0);
+    let wide = vec![203, 181];
+    let batch_size = 67;
+    let learning_starts = 0;
     let twins = DdpgConfig { actor_hidden: wide.clone(), critic_hidden: wide.clone(), batch_size, ..td3() };
     let values = DqnConfig { hidden: wide, batch_size, learning_starts, ..dqn() };
     for algorithm in [Algorithm::Ddpg(twins), Algorithm::Dqn(values)] {
@@ -96,7 +101,8 @@ fn without_noise_exploring_is_the_policy_and_a_row_acts_alike_in_any_batch() {
     for algorithm in [Algorithm::Ddpg(DdpgConfig { noise_sigma: 0.0, ..ddpg() }), Algorithm::Dqn(greedy)] {
         let mut learner = learner(&algorithm, 1);
         drive(learner.as_mut(), &algorithm, 0..30);
-        let (policy, observations) = (learner.policy(), random_values(3 * 600, 9));
+        let policy = learner.policy();
+        let observations = random_values(3 * 600, 9);
         let size = policy.actions().size();
         let [mut together, mut alone, mut explored] = [(); 3].map(|()| vec![0.0; 600 * size]);
         policy.act(&observations, &mut together);

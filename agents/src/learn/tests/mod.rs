@@ -10,11 +10,40 @@ mod traps;
 
 use std::ops::Range;
 
+use auv_control::policy::{Actions, Policy};
+use auv_control::tensors::Tensors;
 use clap::ValueEnum;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::*;
+use super::ddpg::{DdpgConfig, NoiseKind};
+use super::dqn::{DqnConfig, ReplayKind};
+use super::loss::Loss;
+use super::{LearnError, Networks, OffPolicy, Options, Problem, Settings, Transition};
+use crate::nn::Backend;
+
+#[derive(Clone, Debug)]
+enum Algorithm {
+    Ddpg(DdpgConfig),
+    Dqn(DqnConfig),
+}
+
+fn build_with(algorithm: &Algorithm, problem: &Problem, options: Options) -> Result<Box<dyn OffPolicy>, LearnError> {
+    problem.validate()?;
+    match algorithm {
+        Algorithm::Ddpg(config) => config.validate().and_then(|()| config.off_policy(problem, options)),
+        Algorithm::Dqn(config) => config.validate().and_then(|()| config.off_policy(problem, options)),
+    }
+}
+
+fn build(
+    algorithm: &Algorithm,
+    problem: &Problem,
+    seed: u64,
+    backend: Backend,
+) -> Result<Box<dyn OffPolicy>, LearnError> {
+    build_with(algorithm, problem, Options { backend, networks: Networks::Fused, ..Options::new(seed) })
+}
 
 fn backends() -> impl Iterator<Item = Backend> {
     Backend::value_variants().iter().copied().filter(|backend| backend.device().is_some())
@@ -79,7 +108,7 @@ fn problem_for(algorithm: &Algorithm) -> Problem {
     Problem { observation_size: 3, input_scales: Some(vec![0.5, 1.0, 2.0]), actions, num_envs: 3, total_steps: 600 }
 }
 
-fn learner(algorithm: &Algorithm, seed: u64) -> Box<dyn Learner> {
+fn learner(algorithm: &Algorithm, seed: u64) -> Box<dyn OffPolicy> {
     build(algorithm, &problem_for(algorithm), seed, Backend::default()).unwrap()
 }
 
@@ -89,15 +118,18 @@ fn random_values(count: usize, seed: u64) -> Vec<f32> {
 }
 
 /// Steps a made-up task of `problem_for`, which depends only on the round, with one update for each step.
-fn drive(learner: &mut dyn Learner, algorithm: &Algorithm, rounds: Range<u64>) {
+fn drive(learner: &mut dyn OffPolicy, algorithm: &Algorithm, rounds: Range<u64>) {
     let size = problem_for(algorithm).actions.size();
     let mut actions = vec![0.0; 3 * size];
     for round in rounds {
-        let (now, next) = (random_values(9, round), random_values(9, round + 1));
+        let now = random_values(9, round);
+        let next = random_values(9, round + 1);
         learner.explore(&now, &mut actions);
         for (env, action) in actions.chunks(size).enumerate() {
-            let (observation, next_observation) = (&now[3 * env..][..3], &next[3 * env..][..3]);
-            let (terminated, truncated) = ((round + env as u64) % 11 == 10, (round + env as u64) % 7 == 6);
+            let observation = &now[3 * env..][..3];
+            let next_observation = &next[3 * env..][..3];
+            let terminated = (round + env as u64) % 11 == 10;
+            let truncated = (round + env as u64) % 7 == 6;
             let reward = f64::from(observation[0]) * action[0];
             learner.remember(env, Transition { observation, action, reward, next_observation, terminated, truncated });
             learner.update().unwrap();
@@ -114,6 +146,6 @@ fn assert_close(name: &str, actual: &[f32], expected: &[f32], tolerance: f32) {
     }
 }
 
-fn metric(learner: &mut dyn Learner, name: &str) -> f64 {
+fn metric(learner: &mut dyn OffPolicy, name: &str) -> f64 {
     learner.take_metrics().into_iter().find(|metric| metric.0 == name).unwrap().1
 }

@@ -5,8 +5,7 @@ use burn::tensor::Tensor;
 use fearless_simd::Level;
 
 use super::*;
-use crate::nn::{Fused, Network, NetworkState, matrix, values};
-use crate::plain::{self, Plain};
+use crate::nn::{Fused, Network, NetworkState, Plain, matrix, values};
 
 /// Every instruction set that this CPU has.
 fn levels() -> Vec<Level> {
@@ -45,7 +44,8 @@ fn values_gradients_adam_and_targets_agree_at_any_size() {
 
         let tracked = input.clone().autodiff().require_grad();
         let gradients = (plain.forward(tracked.clone()) * seed.clone()).sum().backward();
-        let (expected, first) = (values(tracked.grad(&gradients).unwrap()), inputs / 2);
+        let expected = values(tracked.grad(&gradients).unwrap());
+        let first = inputs / 2;
         assert_close(&name, &values(fused.input_gradient(seed.clone(), first)), &expected[first * batch..], 1e-4);
 
         let gradient = values(fused.parameter_gradient(seed.clone()));
@@ -53,7 +53,8 @@ fn values_gradients_adam_and_targets_agree_at_any_size() {
         plain.minimise(input.clone(), 1e-3, |output: Tensor<2>| ((output.clone() * seed).sum(), output));
         fused.update_target(0.3);
         plain.update_target(0.3);
-        let (actual, expected) = (fused.state(), plain.state());
+        let actual = fused.state();
+        let expected = plain.state();
         // After one step, Adam's first moment is a tenth of the gradient.
         let expected_gradient: Vec<f32> =
             expected.moments[..gradient.len()].iter().map(|moment| moment * 10.0).collect();
@@ -65,11 +66,29 @@ fn values_gradients_adam_and_targets_agree_at_any_size() {
 }
 
 #[test]
+fn a_target_pass_leaves_the_gradient_of_the_online_pass() {
+    let device = Backend::default().device().unwrap();
+    let shape = MlpShape::new(3, &[8], 2);
+    let state = NetworkState::untrained(shape.initial_parameters(None, &mut Pcg64Mcg::seed_from_u64(1)));
+    let [undisturbed, disturbed] = [false, true].map(|with_target_pass| {
+        let mut network = Fused::new(shape.clone(), state.clone(), &device);
+        network.forward(matrix(random_values(15, 1), 3, &device));
+        if with_target_pass {
+            network.forward_target(matrix(random_values(15, 2), 3, &device));
+        }
+        network.descend(matrix(random_values(10, 3), 2, &device), 0.1);
+        network.state()
+    });
+    assert!(undisturbed == disturbed && undisturbed != state);
+}
+
+#[test]
 fn whole_updates_agree() {
     for backend in backends() {
         for algorithm in variants() {
-            let [fused, plain] = [build, plain::build].map(|build| {
-                let mut learner = build(&algorithm, &problem_for(&algorithm), 3, backend).unwrap();
+            let [fused, plain] = [Networks::Fused, Networks::Plain].map(|networks| {
+                let options = Options { backend, networks, ..Options::new(3) };
+                let mut learner = build_with(&algorithm, &problem_for(&algorithm), options).unwrap();
                 drive(learner.as_mut(), &algorithm, 0..18);
                 assert!(learner.updates() >= 15);
                 learner.save()

@@ -21,16 +21,19 @@ fn configs_survive_toml_and_unknown_keys_are_refused() {
 #[test]
 fn every_bad_key_is_named_at_once() {
     let config = DdpgConfig { gamma: f64::NAN, actor_hidden: vec![4, usize::MAX], batch_size: 0, ..ddpg() };
-    let (algorithm, keys) = (Algorithm::Ddpg(config), ["ddpg.gamma", "ddpg.actor_hidden[1]", "ddpg.batch_size"]);
+    let algorithm = Algorithm::Ddpg(config);
+    let keys = ["ddpg.gamma", "ddpg.actor_hidden[1]", "ddpg.batch_size"];
     assert!(keys.iter().all(|key| refusal(&algorithm, &problem_for(&algorithm)).contains(key)));
     let config = DqnConfig { replay: ReplayKind::Surprise, surprise_strata: 4, replay_capacity: usize::MAX, ..dqn() };
-    let (algorithm, keys) = (Algorithm::Dqn(config), ["dqn.surprise_strata", "dqn.replay_capacity"]);
+    let algorithm = Algorithm::Dqn(config);
+    let keys = ["dqn.surprise_strata", "dqn.replay_capacity"];
     assert!(keys.iter().all(|key| refusal(&algorithm, &problem_for(&algorithm)).contains(key)));
 }
 
 #[test]
 fn a_problem_that_cannot_be_served_is_explained() {
-    let (ddpg, dqn) = (Algorithm::Ddpg(ddpg()), Algorithm::Dqn(DqnConfig::default()));
+    let ddpg = Algorithm::Ddpg(ddpg());
+    let dqn = Algorithm::Dqn(DqnConfig::default());
     assert!(refusal(&ddpg, &problem_for(&dqn)).contains("use DQN"));
     assert!(refusal(&dqn, &problem_for(&ddpg)).contains("use DDPG"));
     let actions = Actions::Box { low: vec![0.0], high: vec![f32::INFINITY] };
@@ -45,7 +48,8 @@ fn a_problem_that_cannot_be_served_is_explained() {
 fn divergence_is_an_error() {
     for algorithm in variants() {
         for (observation, reward) in [(&[f32::NAN; 3], 0.0), (&[0.0; 3], 1e39), (&[0.0; 3], f64::NAN)] {
-            let (mut learner, action) = (learner(&algorithm, 1), &vec![1.0; problem_for(&algorithm).actions.size()]);
+            let mut learner = learner(&algorithm, 1);
+            let action = &vec![1.0; problem_for(&algorithm).actions.size()];
             let step = Transition {
                 observation,
                 action,

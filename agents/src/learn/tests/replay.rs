@@ -7,9 +7,11 @@ use crate::learn::replay::{Strata, SumTree};
 fn strata_are_always_the_equal_parts_of_the_sorted_memory() {
     let mut rng = Pcg64Mcg::seed_from_u64(1);
     for count in [1, 2, 4, 7] {
-        let (mut strata, mut errors) = (Strata::new(count), Vec::<u8>::new());
+        let mut strata = Strata::new(count);
+        let mut errors = Vec::<u8>::new();
         for _ in 0..1500 {
-            let (slot, error) = (rng.random_range(0..50).min(errors.len()), rng.random_range(0..20));
+            let slot = rng.random_range(0..50).min(errors.len());
+            let error = rng.random_range(0..20);
             errors.resize(errors.len().max(slot + 1), 0);
             errors[slot] = error;
             strata.set(slot, error.into());
@@ -29,7 +31,8 @@ fn strata_are_always_the_equal_parts_of_the_sorted_memory() {
 
 #[test]
 fn the_sum_tree_neither_drifts_nor_finds_an_empty_slot() {
-    let (mut tree, mut rng) = (SumTree::new(1000), Pcg64Mcg::seed_from_u64(1));
+    let mut tree = SumTree::new(1000);
+    let mut rng = Pcg64Mcg::seed_from_u64(1);
     for _ in 0..100_000 {
         tree.set(rng.random_range(0..37), 10f64.powf(rng.random_range(-12.0..12.0)));
         assert!(tree.find([0.0, tree.total() * 1.000_001].into_iter()).all(|slot| slot < 37));

@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn trained(algorithm: &Algorithm, rounds: u64) -> Box<dyn Learner> {
+fn trained(algorithm: &Algorithm, rounds: u64) -> Box<dyn OffPolicy> {
     let mut learner = learner(algorithm, 1);
     drive(learner.as_mut(), algorithm, 0..rounds);
     learner
@@ -61,7 +61,8 @@ fn any_flipped_bit_is_noticed() {
 #[test]
 fn a_policy_file_acts_as_its_layers_say() {
     for algorithm in variants() {
-        let (original, observation) = (trained(&algorithm, 30).policy(), [0.3, -4.0, 9.0]);
+        let original = trained(&algorithm, 30).policy();
+        let observation = [0.3, -4.0, 9.0];
         let mut x: Vec<f32> =
             observation.iter().zip(original.input_scales().unwrap()).map(|(x, s)| (x / s).asinh()).collect();
         for (index, layer) in original.layers().iter().enumerate() {

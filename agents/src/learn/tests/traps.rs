@@ -1,7 +1,7 @@
 //! Mistakes that other implementations made.
 
 use super::*;
-use crate::learn::noise::{Noise, target_noise};
+use crate::learn::ddpg::noise::{Noise, target_noise};
 
 const STEP: Transition = Transition {
     observation: &[0.5; 3],
@@ -13,11 +13,11 @@ const STEP: Transition = Transition {
 };
 
 /// A learner that sees observations unscaled.
-fn raw_learner(algorithm: &Algorithm) -> Box<dyn Learner> {
+fn raw_learner(algorithm: &Algorithm) -> Box<dyn OffPolicy> {
     build(algorithm, &Problem { input_scales: None, ..problem_for(algorithm) }, 1, Backend::default()).unwrap()
 }
 
-fn stored(learner: &dyn Learner, name: &str) -> Vec<f32> {
+fn stored(learner: &dyn OffPolicy, name: &str) -> Vec<f32> {
     learner.save().get(name).unwrap().to_vec()
 }
 
@@ -50,7 +50,8 @@ fn values_bootstrap_through_truncation_and_stop_at_termination() {
 fn actions_are_clipped_after_the_noise_and_stored_as_executed() {
     let mut learner =
         raw_learner(&Algorithm::Ddpg(DdpgConfig { noise_sigma: 3.0, reward_scale: 0.25, gamma: 0.5, ..ddpg() }));
-    let (mut actions, mut seen) = ([0.0; 6], Vec::new());
+    let mut actions = [0.0; 6];
+    let mut seen = Vec::new();
     for _ in 0..100 {
         learner.explore(&[0.0; 9], &mut actions);
         seen.extend(actions.chunks(2).map(|action| action[0]));
@@ -63,7 +64,8 @@ fn actions_are_clipped_after_the_noise_and_stored_as_executed() {
 #[test]
 fn noise_has_its_stated_spread_and_is_cleared_for_the_ended_environment_alone() {
     for (noise, spread) in [(NoiseKind::Gaussian, 0.2), (NoiseKind::Ou, 0.2 / (1.0f32 - 0.85 * 0.85).sqrt())] {
-        let (mut noise, mut rng) = (Noise::new(&DdpgConfig { noise, ..ddpg() }, 1, 1), Pcg64Mcg::seed_from_u64(1));
+        let mut noise = Noise::new(&DdpgConfig { noise, ..ddpg() }, 1, 1);
+        let mut rng = Pcg64Mcg::seed_from_u64(1);
         let variance = (0..50_000).map(|_| noise.step(&mut rng)[0].powi(2)).sum::<f32>() / 50_000.0;
         assert_close("spread", &[variance.sqrt()], &[spread], 0.03);
     }
@@ -103,7 +105,8 @@ fn each_row_of_a_batch_gets_its_own_target_noise() {
 
 #[test]
 fn periods_count_updates_whatever_the_steps_between_them() {
-    let (mut q, mut td3) = (learner(&Algorithm::Dqn(dqn()), 1), learner(&Algorithm::Ddpg(td3()), 1));
+    let mut q = learner(&Algorithm::Dqn(dqn()), 1);
+    let mut td3 = learner(&Algorithm::Ddpg(td3()), 1);
     for step in 1..=120 {
         q.remember(0, STEP);
         td3.remember(0, Transition { action: &[2.0, -2.5], ..STEP });
@@ -156,8 +159,11 @@ fn n_step_returns_cross_no_episode_environment_or_write_position() {
     let mut learner =
         raw_learner(&Algorithm::Dqn(DqnConfig { n_step: 3, gamma: 0.5, batch_size: 1, replay_capacity: 6, ..dqn() }));
     for time in 0..7u8 {
-        let (observation, next_observation) = (&[f32::from(time); 3], &[f32::from(time) + 0.5; 3]);
-        let (reward, truncated, terminated) = (f64::from(time + 1), time == 3, time == 6);
+        let observation = &[f32::from(time); 3];
+        let next_observation = &[f32::from(time) + 0.5; 3];
+        let reward = f64::from(time + 1);
+        let truncated = time == 3;
+        let terminated = time == 6;
         learner.remember(0, Transition { observation, next_observation, reward, truncated, terminated, ..STEP });
         if time == 1 {
             learner.remember(1, Transition { reward: 1000.0, ..STEP });

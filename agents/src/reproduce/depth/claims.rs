@@ -4,8 +4,8 @@ use auv_control::evaluate::Episode;
 use auv_control::report::{Claim, Finding, Outcome};
 use auv_control::table::number;
 
-use super::Depth;
-use crate::reproduce::{POLICIES, estimate};
+use super::results::Depth;
+use crate::reproduce::study::{POLICIES, estimate};
 
 const BLOCKS: usize = 20;
 /// A tenth of what an episode inside the band would return.
@@ -24,7 +24,7 @@ pub fn test(depth: &Depth) -> Vec<Claim> {
             test: format!(
                 "The RMS depth error over the episode's second half is below the {} m of the baseline {}.",
                 number(limit),
-                super::BASELINES[baseline]
+                super::results::BASELINES[baseline]
             ),
             findings: of_policies(&|dive| {
                 let error = dive.metrics["steady_rms_m"];
@@ -66,7 +66,8 @@ fn converges(returns: &[f64]) -> Outcome {
 }
 
 fn holds_depth(dive: &Episode, step_seconds: f64) -> Outcome {
-    let (settling, duration) = (dive.metrics["settling_s"], dive.metrics["steps"] * step_seconds);
+    let settling = dive.metrics["settling_s"];
+    let duration = dive.metrics["steps"] * step_seconds;
     let measured = if settling < duration { format!("from {settling:.1} s") } else { "never".into() };
     Outcome { holds: settling <= duration / 2.0, measured }
 }

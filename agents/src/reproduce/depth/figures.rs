@@ -4,8 +4,8 @@ use auv_control::evaluate::Episode;
 use auv_control::report::Page;
 use auv_draw::{Chart, Series, Style, TrailPoint};
 
-use super::{BASELINES, Depth, Seed};
-use crate::reproduce::{POLICIES, estimate, metrics_table, seed_label, seeds_svg};
+use super::results::{BASELINES, Depth, Seed};
+use crate::reproduce::study::{POLICIES, estimate, metrics_table, seed_label, seeds_svg};
 use crate::run::moving_mean;
 
 const EPISODES_AVERAGED: usize = 20;

@@ -5,15 +5,15 @@ use std::f64::consts::{PI, TAU};
 use auv_control::evaluate::Episode;
 use auv_control::report::{Claim, Finding, Outcome};
 
-use super::{Course, Seed, Sonar, Tested};
-use crate::reproduce::POLICIES;
+use super::results::{Course, Seed, Sonar, Tested};
+use crate::reproduce::study::POLICIES;
 
 pub fn test(Sonar { single, ten, unseen_maps, .. }: &Sonar) -> Vec<Claim> {
     let claim = |claim: &str, test: &str, findings| Claim { claim: claim.into(), test: test.into(), findings };
     let on_own_map = |tested: &Tested| ends_with(&tested.own_map, reaches_goal);
     let on_other_maps = |tested: &Tested| {
-        let (solved, maps) =
-            (tested.other_maps.iter().filter(|path| reaches_goal(path)).count(), tested.other_maps.len());
+        let solved = tested.other_maps.iter().filter(|path| reaches_goal(path)).count();
+        let maps = tested.other_maps.len();
         Outcome { holds: solved == maps, measured: format!("{solved} of {maps}") }
     };
     let misses_goal = |seed: &Seed, stage: usize| ends_with(&seed.stages[stage], |path| !reaches_goal(path));
@@ -91,7 +91,8 @@ impl Course {
 
     fn against_uniform(&self, of: &str, percent: impl Fn(&Seed) -> f64) -> Finding {
         let outcomes = self.seeds().iter().zip(&self.replays[1]).map(|(surprise, uniform)| {
-            let (surprise, uniform) = (percent(surprise), percent(uniform));
+            let surprise = percent(surprise);
+            let uniform = percent(uniform);
             Outcome { holds: surprise > uniform, measured: format!("{surprise:.1}% vs {uniform:.1}%") }
         });
         Finding::new(of, outcomes)

@@ -3,8 +3,8 @@
 use auv_control::report::{Cell, Page};
 use auv_draw::{Chart, Series, Style};
 
-use super::{BASELINES, Course, MOVED_TO_M, REPLAYS, Seed, Sonar, UNSEEN_DRAWN};
-use crate::reproduce::{POLICIES, estimate, metrics_table, seed_label, seeds_svg};
+use super::results::{BASELINES, Course, MOVED_TO_M, REPLAYS, Seed, Sonar, UNSEEN_DRAWN};
+use crate::reproduce::study::{POLICIES, estimate, metrics_table, seed_label, seeds_svg};
 use crate::run::moving_mean;
 
 const EPISODES_AVERAGED: usize = 10;

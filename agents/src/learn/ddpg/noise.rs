@@ -1,9 +1,10 @@
 //! DDPG's noise, in half ranges of the action.
 
+use auv_control::tensors::{FormatError, Tensors};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
-use super::{DdpgConfig, FormatError, NoiseKind, Tensors};
+use super::config::{DdpgConfig, NoiseKind};
 
 /// `x <- (1 - theta) x + sigma N(0, 1)` for each component of each environment. Gaussian noise has theta 1.
 pub struct Noise {
@@ -46,6 +47,7 @@ impl Noise {
 
 /// TD3's target noise: `count` independent, clipped draws.
 pub fn target_noise(config: &DdpgConfig, count: usize, rng: &mut impl Rng) -> Vec<f32> {
-    let (sigma, clip) = (config.target_noise as f32, config.target_noise_clip as f32);
+    let sigma = config.target_noise as f32;
+    let clip = config.target_noise_clip as f32;
     (0..count).map(|_| (sigma * rng.sample::<f32, _>(StandardNormal)).clamp(-clip, clip)).collect()
 }

@@ -1,14 +1,14 @@
 //! Running means for the logs.
 
-use super::{FormatError, Tensors};
+use auv_control::tensors::{FormatError, Tensors};
 
-pub struct Metrics {
+pub struct RunningMeans {
     names: &'static [&'static str],
     /// A sum and a count for each name.
     totals: Vec<[f64; 2]>,
 }
 
-impl Metrics {
+impl RunningMeans {
     pub fn new(names: &'static [&'static str]) -> Self {
         Self { names, totals: vec![[0.0; 2]; names.len()] }
     }

@@ -1,4 +1,4 @@
-//! A network of burn's `Linear` modules.
+//! A network on burn's `Linear`, autodiff and `Adam`: the tests' oracle and the benchmark's baseline.
 
 use auv_control::nn::{LayerShape, MlpShape};
 use burn::module::Param;
@@ -7,7 +7,8 @@ use burn::optim::{Adam, AdamConfig, AdamState, AdaptiveMomentumState, Optimizer}
 use burn::tensor::activation::relu;
 use burn::tensor::{Device, Tensor, TensorData};
 
-use crate::nn::{ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON, Network, NetworkState, values};
+use super::backend::values;
+use super::network::{ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON, Network, NetworkState};
 
 /// Layers are kept without autodiff, and are tracked only in their own gradient step.
 pub struct Plain {
@@ -18,11 +19,14 @@ pub struct Plain {
     moments: Vec<(AdamState<2>, AdamState<1>)>,
 }
 
+/// A layer's weight and bias.
 type Pair = (Tensor<2>, Tensor<1>);
 
 /// A layer's weight, as the `[inputs, outputs]` that `Linear` takes, and its bias.
 fn unflatten(flat: &[f32], layer: &LayerShape, device: &Device) -> Pair {
-    let (rows, inputs, outputs) = (&flat[layer.weights.clone()], layer.inputs, layer.outputs);
+    let rows = &flat[layer.weights.clone()];
+    let inputs = layer.inputs;
+    let outputs = layer.outputs;
     let weight: Vec<f32> = (0..rows.len()).map(|index| rows[index % outputs * inputs + index / outputs]).collect();
     let bias = TensorData::new(flat[layer.biases.clone()].to_vec(), [outputs]);
     (Tensor::from_data(TensorData::new(weight, [inputs, outputs]), device), Tensor::from_data(bias, device))
@@ -94,7 +98,8 @@ impl Network for Plain {
         let layers = |flat: &[f32]| shape.layers().iter().map(|layer| linear(unflatten(flat, layer, device))).collect();
         let (first, second) = state.moments.split_at(shape.parameter_count());
         let moments = shape.layers().iter().map(|layer| {
-            let (first, second) = (unflatten(first, layer, device), unflatten(second, layer, device));
+            let first = unflatten(first, layer, device);
+            let second = unflatten(second, layer, device);
             (adam_state(state.adam_steps, first.0, second.0), adam_state(state.adam_steps, first.1, second.1))
         });
         Self {
@@ -136,7 +141,8 @@ impl Network for Plain {
 
     fn update_target(&mut self, tau: f32) {
         for (target, online) in self.target.iter_mut().zip(&self.online) {
-            let (old, new) = (pair(target), pair(online));
+            let old = pair(target);
+            let new = pair(online);
             *target = linear((old.0 * (1.0 - tau) + new.0 * tau, old.1 * (1.0 - tau) + new.1 * tau));
         }
     }

@@ -1,15 +1,21 @@
-//! DQN (Mnih et al., 2015), with Double DQN, a dueling head and n-step returns as switches.
+//! How DQN explores and updates.
 
 use auv_control::nn::MlpShape;
+use auv_control::policy::{Actions, Policy};
+use auv_control::tensors::Tensors;
 use burn::tensor::{Device, Tensor};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::experience::Experience;
-use super::metrics::{Metrics, mean};
-use super::replay::{Replay, RowLayout, Sampler};
-use super::state::{load_count, load_network, load_rng, save_network, save_rng};
-use super::{Actions, DqnConfig, LearnError, Learner, Loss, Policy, Problem, Tensors, Transition, ramp};
+use super::config::{DqnConfig, ReplayKind};
+use crate::learn::error::LearnError;
+use crate::learn::experience::{Experience, ramp};
+use crate::learn::learner::Transition;
+use crate::learn::off_policy::OffPolicy;
+use crate::learn::problem::Problem;
+use crate::learn::replay::{Replay, RowLayout, Sampler, Strata, SumTree};
+use crate::learn::running_means::{RunningMeans, mean};
+use crate::learn::state::{load_count, load_network, load_rng, save_network, save_rng};
 use crate::nn::{Fused, Network, NetworkState, matrix, values};
 
 /// What one gradient step fits.
@@ -38,13 +44,17 @@ pub fn action_values(outputs: Tensor<2>, config: &DqnConfig) -> Tensor<2> {
     advantages + offset
 }
 
-/// For each of the `batch` columns of `values`, the one in the row that is best by `judge`.
+/// For each of the `batch` columns of `values`, the one in the row that is best by `judge`. NaN in `judge` is passed on.
 fn at_best(values: &[f32], judge: &[f32], batch: usize) -> Vec<f32> {
-    let (mut chosen, mut best) = (values[..batch].to_vec(), judge[..batch].to_vec());
+    let mut chosen = values[..batch].to_vec();
+    let mut best = judge[..batch].to_vec();
     for (values, judge) in values.chunks_exact(batch).zip(judge.chunks_exact(batch)).skip(1) {
         for (((chosen, best), &value), &score) in chosen.iter_mut().zip(&mut best).zip(values).zip(judge) {
-            (*chosen, *best) = if score > *best { (value, score) } else { (*chosen, *best) };
+            (*chosen, *best) = if score > *best || score.is_nan() { (value, score) } else { (*chosen, *best) };
         }
+    }
+    for (chosen, best) in chosen.iter_mut().zip(best) {
+        *chosen = if best.is_nan() { best } else { *chosen };
     }
     chosen
 }
@@ -52,7 +62,9 @@ fn at_best(values: &[f32], judge: &[f32], batch: usize) -> Vec<f32> {
 impl DqnStep for Fused {
     fn fit_values(&mut self, regression: Regression, config: &DqnConfig, rate: f32) -> Vec<f32> {
         let Regression { states, actions, targets, shares } = regression;
-        let (device, batch, outputs) = (states.device(), actions.len(), self.shape().outputs());
+        let device = states.device();
+        let batch = actions.len();
+        let outputs = self.shape().outputs();
         let q = values(action_values(self.forward(states), config));
         let taken = |row: usize| actions[row] * batch + row;
         let errors: Vec<f32> = (0..batch).map(|row| q[taken(row)] - targets[row]).collect();
@@ -73,19 +85,12 @@ impl DqnStep for Fused {
     }
 }
 
-impl Loss {
-    pub(super) fn slope(self, error: f32) -> f32 {
-        match self {
-            Self::Squared => 2.0 * error,
-            Self::Huber => error.clamp(-1.0, 1.0),
-        }
-    }
-
-    pub(super) fn of(self, error: f32) -> f32 {
-        match self {
-            Self::Squared => error * error,
-            Self::Huber if error.abs() < 1.0 => 0.5 * error * error,
-            Self::Huber => error.abs() - 0.5,
+fn sampler(config: &DqnConfig) -> Sampler {
+    match config.replay {
+        ReplayKind::Uniform => Sampler::Uniform,
+        ReplayKind::Surprise => Sampler::Surprise(Strata::new(config.surprise_strata)),
+        ReplayKind::Proportional => {
+            Sampler::Proportional { tree: SumTree::new(config.replay_capacity), alpha: config.priority_alpha as f32 }
         }
     }
 }
@@ -100,7 +105,7 @@ pub struct Dqn<N> {
     explore_rng: Pcg64Mcg,
     update_rng: Pcg64Mcg,
     updates: u64,
-    metrics: Metrics,
+    metrics: RunningMeans,
 }
 
 impl<N: DqnStep> Dqn<N> {
@@ -109,9 +114,10 @@ impl<N: DqnStep> Dqn<N> {
             let message = "DQN needs discrete actions, and this environment's are continuous: use DDPG";
             return Err(LearnError::Problem(message.into()));
         };
-        let replay = Replay::new(RowLayout::of(problem), config.replay_capacity, || Sampler::of(config))?;
+        let replay = Replay::new(RowLayout::of(problem), config.replay_capacity, || sampler(config))?;
         let mut rng = Pcg64Mcg::seed_from_u64(seed);
-        let (explore_rng, update_rng) = (Pcg64Mcg::from_rng(&mut rng), Pcg64Mcg::from_rng(&mut rng));
+        let explore_rng = Pcg64Mcg::from_rng(&mut rng);
+        let update_rng = Pcg64Mcg::from_rng(&mut rng);
         let shape = MlpShape::new(problem.observation_size, &config.hidden, action_count + usize::from(config.dueling));
         let state = NetworkState::untrained(shape.initial_parameters(None, &mut rng));
         Ok(Self {
@@ -122,7 +128,7 @@ impl<N: DqnStep> Dqn<N> {
             explore_rng,
             update_rng,
             updates: 0,
-            metrics: Metrics::new(&["loss", "mean_q", "epsilon"]),
+            metrics: RunningMeans::new(&["loss", "mean_q", "epsilon"]),
             config: config.clone(),
             device,
         })
@@ -133,7 +139,7 @@ impl<N: DqnStep> Dqn<N> {
     }
 }
 
-impl<N: DqnStep> Learner for Dqn<N> {
+impl<N: DqnStep> OffPolicy for Dqn<N> {
     fn explore(&mut self, observations: &[f32], actions: &mut [f64]) {
         assert_eq!(
             observations.len(),
@@ -230,5 +236,18 @@ impl<N: DqnStep> Learner for Dqn<N> {
         self.experience.load(state)?;
         self.replay.load(state)?;
         Ok(self.metrics.load(state)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_broken_value_of_any_action_reaches_the_target() {
+        for broken in 0..3 {
+            let mut judge = [1.0, 3.0, 2.0];
+            assert_eq!(super::at_best(&[4.0, 5.0, 6.0], &judge, 1), [5.0]);
+            judge[broken] = f32::NAN;
+            assert!(super::at_best(&[4.0, 5.0, 6.0], &judge, 1)[0].is_nan());
+        }
     }
 }

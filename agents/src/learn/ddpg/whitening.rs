@@ -3,24 +3,28 @@
 //! Close tracking keeps the observations in a thin, slanted cloud, across which gradient descent is slow. A short first
 //! stage learns to fly and so finds that cloud. A new learner then sees it stretched to a ball.
 
-use auv_control::policy::Inputs;
-use auv_control::tensors::damaged;
+use auv_control::policy::{Inputs, Layer, Policy};
+use auv_control::tensors::{Tensors, damaged};
+use nalgebra::DMatrix;
 
-use super::state::load_count;
-use super::{Layer, LearnError, Learner, Policy, Problem, Tensors, Transition};
+use crate::learn::error::LearnError;
+use crate::learn::learner::Transition;
+use crate::learn::off_policy::OffPolicy;
+use crate::learn::problem::Problem;
+use crate::learn::state::load_count;
 
 /// No direction is stretched by more than the inverse of this.
 const LEAST_SPREAD: f64 = 0.03;
 const MAX_INPUTS: usize = 1024;
 
 /// Makes one stage's learner from a seed.
-type Build = dyn Fn(&Problem, u64) -> Result<Box<dyn Learner>, LearnError> + Send;
+type Build = dyn Fn(&Problem, u64) -> Result<Box<dyn OffPolicy>, LearnError> + Send;
 
 pub struct Whitening {
-    stages: [Box<dyn Learner>; 2],
+    stages: [Box<dyn OffPolicy>; 2],
     /// Until it begins, the second stage is saved as its seed alone.
     build: Box<Build>,
-    second: Problem,
+    second_problem: Problem,
     seed: u64,
     inputs: Inputs,
     num_envs: u64,
@@ -29,24 +33,25 @@ pub struct Whitening {
     first_updates: u64,
     /// Sums of the products of every two of `[1, inputs]`, over the last quarter of the first stage.
     moments: Vec<f64>,
-    /// From the second stage on.
+    /// The whitening map, which exists from the second stage on.
     map: Option<Layer>,
 }
 
 impl Whitening {
     pub fn new(problem: &Problem, first_steps: u64, seed: u64, build: Box<Build>) -> Result<Self, LearnError> {
-        let (size, num_envs) = (problem.observation_size, problem.num_envs as u64);
+        let size = problem.observation_size;
+        let num_envs = problem.num_envs as u64;
         if size > MAX_INPUTS {
             let message = format!("whiten_after_steps takes up to {MAX_INPUTS} observations, not {size}");
             return Err(LearnError::Problem(message));
         }
         let first = Problem { total_steps: first_steps, ..problem.clone() };
         let total_steps = problem.total_steps.saturating_sub(first_steps);
-        let second = Problem { total_steps, input_scales: None, ..problem.clone() };
+        let second_problem = Problem { total_steps, input_scales: None, ..problem.clone() };
         Ok(Self {
-            stages: [build(&first, seed)?, build(&second, seed)?],
+            stages: [build(&first, seed)?, build(&second_problem, seed)?],
             build,
-            second,
+            second_problem,
             seed,
             inputs: problem.inputs(),
             num_envs,
@@ -70,7 +75,8 @@ impl Whitening {
     }
 
     fn whitened(&self, map: &Layer, observations: &[f32]) -> Vec<f32> {
-        let (mut scaled, mut whitened) = (Vec::with_capacity(map.inputs), Vec::with_capacity(observations.len()));
+        let mut scaled = Vec::with_capacity(map.inputs);
+        let mut whitened = Vec::with_capacity(observations.len());
         for observation in observations.chunks_exact(map.inputs) {
             scaled.clear();
             self.inputs.encode(observation, &mut scaled);
@@ -81,7 +87,7 @@ impl Whitening {
     }
 }
 
-impl Learner for Whitening {
+impl OffPolicy for Whitening {
     fn explore(&mut self, observations: &[f32], actions: &mut [f64]) {
         match self.map.as_ref().map(|map| self.whitened(map, observations)) {
             Some(whitened) => self.stages[1].explore(&whitened, actions),
@@ -149,7 +155,7 @@ impl Learner for Whitening {
 
     fn load(&mut self, state: &Tensors) -> Result<(), LearnError> {
         self.seed = state.scalar("learner.whitening.seed")?;
-        self.stages[1] = (self.build)(&self.second, self.seed)?;
+        self.stages[1] = (self.build)(&self.second_problem, self.seed)?;
         self.steps = load_count(state, "learner.whitening.steps")?;
         self.first_updates = load_count(state, "learner.whitening.first_updates")?;
         self.moments = state.get_exact("learner.whitening.moments", self.moments.len())?.to_vec();
@@ -164,29 +170,19 @@ impl Learner for Whitening {
 
 /// `x -> L^-1 (x - mean)`, where `L L'` is the covariance. Its weights are lower triangular.
 fn whitening_map(moments: &[f64], size: usize) -> Layer {
-    let average = |a: usize, b: usize| moments[a * (size + 1) + b] / moments[0].max(1.0);
-    let mean = |input: usize| average(0, input + 1);
-    let covariance = |a: usize, b: usize| {
-        average(a + 1, b + 1) - mean(a) * mean(b) + if a == b { LEAST_SPREAD * LEAST_SPREAD } else { 0.0 }
-    };
-    // Each output is its input, less what the earlier outputs explain of it.
-    let mut rows: Vec<Vec<f64>> = Vec::new();
-    for input in 0..size {
-        let (mut row, mut variance) = (vec![0.0; size], covariance(input, input));
-        row[input] = 1.0;
-        for earlier in &rows {
-            let shared: f64 = earlier.iter().enumerate().map(|(other, weight)| weight * covariance(input, other)).sum();
-            row.iter_mut().zip(earlier).for_each(|(own, weight)| *own -= shared * weight);
-            variance -= shared * shared;
-        }
-        rows.push(row.into_iter().map(|weight| weight / variance.sqrt()).collect());
-    }
-    let bias = |row: &Vec<f64>| -row.iter().enumerate().map(|(input, weight)| weight * mean(input)).sum::<f64>() as f32;
+    let averages = DMatrix::from_row_slice(size + 1, size + 1, moments) / moments[0].max(1.0);
+    let mean = averages.view((1, 0), (size, 1));
+    let identity = DMatrix::identity(size, size);
+    let covariance = averages.view((1, 1), (size, size)) - mean * mean.transpose() + LEAST_SPREAD.powi(2) * &identity;
+    // Only numbers too large for their rounding make it indefinite. The learner then reports that it diverged.
+    let inverse = covariance.cholesky().and_then(|cholesky| cholesky.l().solve_lower_triangular(&identity));
+    let weight = inverse.unwrap_or_else(|| DMatrix::repeat(size, size, f64::NAN));
     Layer {
         inputs: size,
         outputs: size,
-        weight: rows.iter().flatten().map(|&weight| weight as f32).collect(),
-        bias: rows.iter().map(bias).collect(),
+        // nalgebra stores columns, and a layer rows.
+        weight: weight.transpose().iter().map(|&weight| weight as f32).collect(),
+        bias: (weight * mean).iter().map(|&shift| -shift as f32).collect(),
     }
 }
 
@@ -197,7 +193,9 @@ fn dot(a: &[f32], b: impl Iterator<Item = f32>) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::learn::{Actions, Algorithm, Backend, DdpgConfig, build};
+    use crate::learn::Options;
+    use crate::learn::ddpg::DdpgConfig;
+    use auv_control::policy::Actions;
 
     #[test]
     fn a_slanted_cloud_becomes_a_ball_and_the_policy_acts_as_the_learner_does() {
@@ -206,11 +204,14 @@ mod tests {
         let actions = Actions::Box { low: vec![-1.0], high: vec![1.0] };
         let input_scales = Some(vec![1.0, 2.0]);
         let problem = Problem { observation_size: 2, input_scales, actions, num_envs: 1, total_steps: 800 };
-        let algorithm = Algorithm::Ddpg(DdpgConfig { noise_sigma: 0.0, ..DdpgConfig::default() });
-        let stage = move |problem: &Problem, seed: u64| build(&algorithm, problem, seed, Backend::default());
+        let config = DdpgConfig { noise_sigma: 0.0, ..DdpgConfig::default() };
+        let stage = move |problem: &Problem, seed: u64| config.off_policy(problem, Options::new(seed));
         let mut learner = Whitening::new(&problem, 400, 1, Box::new(stage)).unwrap();
         for observation in &cloud {
-            let (action, next_observation, terminated, truncated) = (&[0.0], observation, false, false);
+            let action = &[0.0];
+            let next_observation = observation;
+            let terminated = false;
+            let truncated = false;
             learner
                 .remember(0, Transition { observation, action, reward: 0.0, next_observation, terminated, truncated });
         }
@@ -221,7 +222,8 @@ mod tests {
         assert!(found.iter().zip([0.0, 0.0, 1.0, 1.0]).all(|(found, ideal)| (found - ideal).abs() < 0.25), "{found:?}");
 
         for observation in &cloud[..20] {
-            let (mut explored, mut greedy) = ([0.0], [1.0]);
+            let mut explored = [0.0];
+            let mut greedy = [1.0];
             learner.explore(observation, &mut explored);
             learner.policy().act(observation, &mut greedy);
             assert!((explored[0] - greedy[0]).abs() < 1e-7, "{explored:?} {greedy:?}");

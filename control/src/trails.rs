@@ -1,4 +1,4 @@
-//! Collects trails for pictures, which the server does not keep.
+//! Collects trails for pictures of a pool that someone else steps, such as a Python trainer. The server keeps none.
 //!
 //! Asking for the pose at every step would double the round trips of every trainer that sets a render mode and never
 //! renders, as Stable-Baselines3's `make_vec_env` does. So an environment is followed only from its episode's first

@@ -1,17 +1,23 @@
-//! DDPG (Lillicrap et al., 2016), with the three changes of TD3 (Fujimoto et al., 2018) as switches.
+//! How DDPG explores and updates.
 
 use auv_control::nn::{MlpShape, second_core};
-use auv_control::policy::from_unit;
+use auv_control::policy::{Actions, Policy, from_unit};
+use auv_control::tensors::Tensors;
 use burn::tensor::{Device, Tensor};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::experience::Experience;
-use super::metrics::{Metrics, mean};
+use super::config::DdpgConfig;
 use super::noise::{Noise, target_noise};
-use super::replay::{Replay, RowLayout, Sampler};
-use super::state::{load_count, load_network, load_rng, save_network, save_rng};
-use super::{Actions, DdpgConfig, LearnError, Learner, Loss, Policy, Problem, Tensors, Transition, ramp};
+use crate::learn::error::LearnError;
+use crate::learn::experience::{Experience, ramp};
+use crate::learn::learner::Transition;
+use crate::learn::loss::Loss;
+use crate::learn::off_policy::OffPolicy;
+use crate::learn::problem::Problem;
+use crate::learn::replay::{Replay, RowLayout, Sampler};
+use crate::learn::running_means::{RunningMeans, mean};
+use crate::learn::state::{load_count, load_network, load_rng, save_network, save_rng};
 use crate::nn::{Fused, Network, NetworkState, matrix, values};
 
 /// Small last layers start the actions and the values near zero.
@@ -27,7 +33,8 @@ pub trait DdpgSteps: Network {
 
 impl DdpgSteps for Fused {
     fn fit_critic(&mut self, inputs: Tensor<2>, targets: &[f32], loss: Loss, rate: f32) -> Vec<f32> {
-        let (device, share) = (inputs.device(), 1.0 / targets.len() as f32);
+        let device = inputs.device();
+        let share = 1.0 / targets.len() as f32;
         let errors: Vec<f32> = values(self.forward(inputs)).iter().zip(targets).map(|(q, target)| q - target).collect();
         self.descend(matrix(errors.iter().map(|&error| loss.slope(error) * share).collect(), 1, &device), rate);
         errors
@@ -39,10 +46,12 @@ impl DdpgSteps for Fused {
         let actions = Self::tanh(z.clone());
         let q = critic.forward(Tensor::cat(vec![states, actions.clone()], 0));
         let action_gradient = critic.input_gradient(q.full_like(-1.0 / batch as f32), state_size);
-        let ([action_size, _], device, pull) = (z.dims(), z.device(), 2.0 * penalty / batch as f32);
+        let [action_size, _] = z.dims();
+        let device = z.device();
+        let penalty_slope = 2.0 * penalty / batch as f32;
         let mut gradient = values(action_gradient);
         for ((gradient, action), z) in gradient.iter_mut().zip(values(actions)).zip(values(z)) {
-            *gradient = *gradient * (1.0 - action * action) + pull * z;
+            *gradient = *gradient * (1.0 - action * action) + penalty_slope * z;
         }
         self.descend(matrix(gradient, action_size, &device), rate);
         q
@@ -60,7 +69,7 @@ pub struct Ddpg<N> {
     explore_rng: Pcg64Mcg,
     update_rng: Pcg64Mcg,
     updates: u64,
-    metrics: Metrics,
+    metrics: RunningMeans,
 }
 
 impl<N: DdpgSteps> Ddpg<N> {
@@ -71,9 +80,11 @@ impl<N: DdpgSteps> Ddpg<N> {
             return Err(LearnError::Problem(message));
         }
         let replay = Replay::new(RowLayout::of(problem), config.replay_capacity, || Sampler::Uniform)?;
-        let (state_size, action_size) = (problem.observation_size, problem.actions.size());
+        let state_size = problem.observation_size;
+        let action_size = problem.actions.size();
         let mut rng = Pcg64Mcg::seed_from_u64(seed);
-        let (explore_rng, update_rng) = (Pcg64Mcg::from_rng(&mut rng), Pcg64Mcg::from_rng(&mut rng));
+        let explore_rng = Pcg64Mcg::from_rng(&mut rng);
+        let update_rng = Pcg64Mcg::from_rng(&mut rng);
         let mut network = |inputs, hidden, outputs| {
             let shape = MlpShape::new(inputs, hidden, outputs);
             let state = NetworkState::untrained(shape.initial_parameters(Some(LAST_LAYER_BOUND), &mut rng));
@@ -89,7 +100,7 @@ impl<N: DdpgSteps> Ddpg<N> {
             explore_rng,
             update_rng,
             updates: 0,
-            metrics: Metrics::new(&["critic_loss", "mean_q", "noise_sigma"]),
+            metrics: RunningMeans::new(&["critic_loss", "mean_q", "noise_sigma"]),
             config: config.clone(),
             device,
         })
@@ -100,6 +111,14 @@ impl<N: DdpgSteps> Ddpg<N> {
     }
 }
 
+/// Unlike `min`, this passes NaN on, so that a broken twin shows in the loss.
+fn smaller_of_each(mut values: Vec<f32>, others: Vec<f32>) -> Vec<f32> {
+    for (value, other) in values.iter_mut().zip(others) {
+        *value = if other < *value || other.is_nan() { other } else { *value };
+    }
+    values
+}
+
 /// Runs a task of about `size` multiply-adds on each critic. Twins may take a core each.
 fn on_each<N: Send, T: Send>(critics: &mut [N], size: usize, task: impl Fn(&mut N) -> T + Sync) -> Vec<T> {
     match critics {
@@ -108,7 +127,7 @@ fn on_each<N: Send, T: Send>(critics: &mut [N], size: usize, task: impl Fn(&mut 
     }
 }
 
-impl<N: DdpgSteps> Learner for Ddpg<N> {
+impl<N: DdpgSteps> OffPolicy for Ddpg<N> {
     fn explore(&mut self, observations: &[f32], actions: &mut [f64]) {
         if self.config.random_warmup
             && !self.is_learning()
@@ -152,14 +171,14 @@ impl<N: DdpgSteps> Learner for Ddpg<N> {
             next_actions = (next_actions + matrix(noise, rows, &self.device)).clamp(-1.0, 1.0);
         }
         let next_inputs = Tensor::cat(vec![next_states, next_actions], 0);
-        let pass = self.critics[0].shape().parameter_count() * config.batch_size;
-        let next_values = on_each(&mut self.critics, pass, |critic| critic.forward_target(next_inputs.clone()));
-        let next_value = next_values.into_iter().reduce(Tensor::min_pair).expect("there is a critic");
-        let targets = batch.targets(values(next_value));
+        let pass_size = self.critics[0].shape().parameter_count() * config.batch_size;
+        let next_values =
+            on_each(&mut self.critics, pass_size, |critic| values(critic.forward_target(next_inputs.clone())));
+        let targets = batch.targets(next_values.into_iter().reduce(smaller_of_each).expect("there is a critic"));
 
         let inputs = batch.observations_and_actions();
         let is_actors_turn = self.updates.is_multiple_of(config.actor_period_updates);
-        let losses = on_each(&mut self.critics, 3 * pass, |critic| {
+        let losses = on_each(&mut self.critics, 3 * pass_size, |critic| {
             let errors = critic.fit_critic(inputs.clone(), &targets, config.loss, (decay * config.critic_rate) as f32);
             if is_actors_turn {
                 critic.update_target(config.tau as f32);
@@ -173,7 +192,8 @@ impl<N: DdpgSteps> Learner for Ddpg<N> {
         }
 
         if is_actors_turn {
-            let (penalty, rate) = (config.pre_tanh_penalty as f32, (decay * config.actor_rate) as f32);
+            let penalty = config.pre_tanh_penalty as f32;
+            let rate = (decay * config.actor_rate) as f32;
             let q = self.actor.improve_actor(&mut self.critics[0], batch.observations(), penalty, rate);
             self.metrics.record("mean_q", mean(values(q).into_iter()));
             self.actor.update_target(config.tau as f32);
@@ -186,7 +206,9 @@ impl<N: DdpgSteps> Learner for Ddpg<N> {
     }
 
     fn shareable_work(&self) -> usize {
-        let (batch, actor, critic) = (self.config.batch_size, self.actor.shape(), self.critics[0].shape());
+        let batch = self.config.batch_size;
+        let actor = self.actor.shape();
+        let critic = self.critics[0].shape();
         let twin = Some(critic.parameter_count() * batch).filter(|&pass| pass >= second_core::LEAST_TASK);
         let of_critics = twin.filter(|_| self.config.twin_critics).unwrap_or(critic.shareable_work(batch));
         // Each network makes a target pass, and a gradient step, which costs three.
