@@ -18,7 +18,7 @@ pub const USUAL_EPISODES: usize = 1000;
 
 /// A controller, and the environment that it is measured in.
 pub struct ControllerUnderTest {
-    /// As the user typed it.
+    /// The name as the user typed it.
     pub name: String,
     pub environment: Environment,
     /// How many episodes to run unless the user says.

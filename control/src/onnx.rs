@@ -4,7 +4,7 @@ use prost::Message;
 
 use crate::policy::{Actions, Policy};
 
-/// Old enough for any runtime that is still kept up.
+/// Both versions are old enough for any runtime that is still kept up.
 const IR_VERSION: i64 = 7;
 const OPSET_VERSION: i64 = 13;
 const FLOAT: i32 = 1;

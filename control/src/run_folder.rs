@@ -13,7 +13,7 @@ use crate::files::{self, read_text};
 use crate::policy::Policy;
 use crate::settings::{check_format, from_toml};
 
-/// Of recipes and of run folders.
+/// The version that recipes and run folders share.
 pub const FORMAT_VERSION: u64 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

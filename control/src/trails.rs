@@ -25,7 +25,7 @@ struct Recording {
 }
 
 impl Trails {
-    /// After a reset or a restore, where an empty mask means every environment.
+    /// Call it after a reset or a restore. An empty mask means every environment.
     pub fn restart(&mut self, pool: &mut Pool, mask: &[bool]) -> Result<(), Error> {
         self.followed.retain(|&env, _| mask.get(env as usize) == Some(&false));
         self.unwatched = None;
@@ -35,7 +35,7 @@ impl Trails {
         Ok(())
     }
 
-    /// After a step with `actions`.
+    /// Call it after each step, with the actions of that step.
     pub fn advance(&mut self, pool: &mut Pool, actions: &[f64]) -> Result<(), Error> {
         self.unwatched.take_if(|recording| recording.actions.len() >= MOST_STEPS * actions.len());
         if let Some(recording) = &mut self.unwatched {

@@ -180,14 +180,20 @@ fn toml_reads_alike_however_windows_saved_it() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 24,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn an_interface_with_any_index_is_refused_or_flies(place: prop::sample::Index, number in 0u64..40) {
         let policy = random_policy(&client(Limits::default()), &environment("AuvDepthSea-v0", json!({})));
         let mut interface = json!(policy.interface());
         let features = interface["observation"].as_array_mut().unwrap();
-        for (_, value) in place.get_mut(features).as_object_mut().unwrap().iter_mut().filter(|(_, value)| value.is_u64()) {
+        let feature = place.get_mut(features).as_object_mut().unwrap();
+        for value in feature.values_mut().filter(|value| value.is_u64()) {
             *value = number.into();
         }
         let mut file = Tensors::from_bytes(&policy.to_bytes()).unwrap();

@@ -26,7 +26,7 @@ pub struct Options {
     pub seed: u64,
     pub backend: Backend,
     pub networks: Networks,
-    /// For a learner that spreads its updates evenly over the steps.
+    /// The pace of a learner that spreads its updates evenly over the steps.
     pub steps_per_update: u64,
 }
 

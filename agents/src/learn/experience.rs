@@ -46,7 +46,7 @@ impl Experience {
         self.steps as f64 / self.total_steps.max(1) as f64
     }
 
-    /// From rows of raw observations to a network's input, `[size, rows]`.
+    /// Turns rows of raw observations into a network's input, `[size, rows]`.
     pub fn input_tensor(&self, observations: &[f32], device: &Device) -> Tensor<2> {
         matrix(self.inputs.feature_major(observations), self.inputs.size, device)
     }

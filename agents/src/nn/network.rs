@@ -88,8 +88,14 @@ impl Fused {
     }
 
     fn backward<const D: usize>(&mut self, output_gradient: Tensor<2>, wanted: Gradient) -> Tensor<D> {
-        let seed = output_gradient.into_dispatch();
-        Tensor::from_dispatch(Dispatch::mlp_backward(self.online.share(), seed, &self.shape, &mut self.tape, wanted))
+        let output_gradient = output_gradient.into_dispatch();
+        Tensor::from_dispatch(Dispatch::mlp_backward(
+            self.online.share(),
+            output_gradient,
+            &self.shape,
+            &mut self.tape,
+            wanted,
+        ))
     }
 
     pub fn parameter_gradient(&mut self, output_gradient: Tensor<2>) -> Tensor<1> {
@@ -105,7 +111,8 @@ impl Fused {
     pub fn descend(&mut self, output_gradient: Tensor<2>, rate: f32) {
         let gradient = self.parameter_gradient(output_gradient).into_dispatch();
         self.adam_steps += 1;
-        // Adam's bias corrections reach 1 long before the cap on the steps, which keeps the powers from turning subnormal.
+        // Adam's bias corrections reach 1 long before the cap on the steps, which keeps the powers from turning
+        // subnormal.
         let correction =
             |beta: f32| 1.0 - f64::from(beta).powi(self.adam_steps.min((30.0 / (1.0 - beta)) as u64) as i32);
         let root = correction(ADAM_BETA_2).sqrt();

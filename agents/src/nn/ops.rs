@@ -48,7 +48,7 @@ pub trait MlpOps: Backend {
 /// All that the operations need from a backend: its tensors as row-major slices.
 trait Slices: Backend {
     fn slice(tensor: &FloatTensor<Self>) -> Cow<'_, [f32]>;
-    /// Only for tensors that are a whole buffer, as parameters and moments are.
+    /// The tensor must be a whole buffer, as parameters and moments are.
     fn slice_mut(tensor: &mut FloatTensor<Self>) -> &mut [f32];
     fn tensor(data: TensorData) -> FloatTensor<Self>;
 }

@@ -32,7 +32,7 @@ struct Job {
 }
 
 impl Reproduction {
-    /// For each experiment, a run for each seed.
+    /// Returns a list for each experiment, which holds a finished run for each seed.
     pub(super) fn train(&self, experiments: &[Experiment]) -> Result<Vec<Vec<Finished>>> {
         let seeded = |(name, config): &Experiment, seed| Job {
             folder: self.run_folder(name, seed),

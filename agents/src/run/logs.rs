@@ -97,7 +97,7 @@ impl Logs {
         self.writing(|logs| logs.validation.serialize(row).map_err(io::Error::from).and_then(|()| logs.flush()))
     }
 
-    /// For TensorBoard alone.
+    /// Writes values that only TensorBoard's log holds.
     pub fn scalars<'a>(&mut self, group: &str, step: u64, values: impl Iterator<Item = (&'a str, f64)>) -> Result<()> {
         let tagged = values.map(|(name, value)| (format!("{group}/{name}"), value));
         self.writing(|logs| tensorboard::write_scalars(&mut logs.events, step, tagged))

@@ -9,13 +9,14 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::rollout::Counts;
 use crate::config::RunConfig;
 
+/// How many lines of progress are printed where there is no terminal.
 const LINES: u64 = 20;
 const BAR: &str = "{bar:20} {percent:>3}%  {elapsed} gone, {eta} left  {wide_msg}";
 /// The bar's length, and so the most times that it is redrawn.
 const TICKS: u64 = 1000;
 
 pub struct Progress {
-    /// Hidden when standard error is no terminal.
+    /// None in a quiet run. The bar hides itself when standard error is no terminal.
     bar: Option<ProgressBar>,
     steps: u64,
     episodes: Option<u64>,
@@ -58,7 +59,7 @@ impl Progress {
         self.validation = format!(", validation return {}", number(metrics["return"]));
     }
 
-    /// A line that stays, and that a quiet run prints too. A closed pipe must not end the training.
+    /// Prints a line above the bar, in a quiet run too. A closed pipe must not end the training.
     pub fn say(&self, line: &str) {
         let print = || _ = writeln!(std::io::stderr(), "{line}");
         self.bar.as_ref().map_or_else(print, |bar| bar.suspend(print));

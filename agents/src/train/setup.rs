@@ -15,7 +15,7 @@ use crate::learn::{Learner, Options, Problem};
 const ABOUT_THE_WIDE_TEST: &str = "cannot fly the recipe's wide_test, which --set wide_test=null would leave out";
 
 pub struct Setup {
-    /// Of the environment that results are reported on.
+    /// It describes the environment that results are reported on.
     pub interface: Interface,
     pub learner: Box<dyn Learner>,
     pub rollout: Rollout,

@@ -201,7 +201,7 @@ impl<'a> Trainer<'a> {
             build: build_name(),
         };
         run.write(SUMMARY, (serde_json::to_string_pretty(&summary)? + "\n").as_bytes())?;
-        // Nothing reads it again, and it is by far the largest file.
+        // Nothing reads the checkpoint again, and it is by far the largest file.
         _ = std::fs::remove_file(run.folder.file(CHECKPOINT));
         Ok(summary)
     }

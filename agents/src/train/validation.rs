@@ -13,7 +13,7 @@ use auv_control::stop::Stopped;
 use super::training::Training;
 use crate::config::RunConfig;
 
-/// Past this, training waits.
+/// With this many validations pending, training waits for the oldest.
 const MOST_RUNNING: usize = 16;
 
 /// The policy of one moment of training.
@@ -39,7 +39,7 @@ pub struct Validator {
 
 struct Pending {
     candidate: Candidate,
-    /// None once a stop has cut it short.
+    /// This is None once a stop has cut the validation short.
     thread: Option<JoinHandle<Result<Metrics>>>,
 }
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use auv_client::Config;
 use auv_config::unknown;
 
-/// Far past any useful gain, and small enough that no law overflows.
+/// The bound on a gain is far past any useful one, and small enough that no law overflows.
 const LARGEST: f64 = 1e9;
 
 #[derive(Clone, Copy)]

@@ -25,7 +25,7 @@ pub(super) const FIN: usize = 5;
 /// Where the stern plane's command follows the states in a [`Point`].
 const COMMAND: usize = 6;
 
-/// Well clear of the surface, where buoyancy fades.
+/// The trim is found well clear of the surface, where buoyancy fades.
 const TRIM_DEPTH: f64 = 100.0;
 /// The half width of a central difference.
 const NUDGE: f64 = 1e-6;
@@ -136,7 +136,7 @@ impl Probe {
         Ok(Vector6::new(pose.z, pose.pitch, velocity.forward, velocity.up, velocity.pitch_rate, fin))
     }
 
-    /// Of the state after a step, by central differences.
+    /// The Jacobian of the state after a step, by central differences.
     fn jacobian(&mut self, point: &Point) -> Result<Jacobian> {
         let mut jacobian = Jacobian::zeros();
         for part in 0..point.len() {

@@ -12,7 +12,7 @@ use super::task_info::{HeightLoop, Reading, STERN_PLANE, TaskInfo};
 
 /// The config keys that define the nominal vehicle and its clock.
 const MODEL_KEYS: [&str; 2] = ["vehicle", "step_seconds"];
-/// Of the model's states, all but the forward speed, which the fin does not control.
+/// The regulator keeps all of the model's states but the forward speed, which the fin does not control.
 const KEPT: [usize; 5] = [Y, PITCH, VY, PITCH_RATE, FIN];
 const MOST_ITERATIONS: usize = 100_000;
 

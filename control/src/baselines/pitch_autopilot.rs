@@ -55,7 +55,7 @@ impl Plant {
 /// Where to go, in radians.
 #[derive(Clone, Copy, Default)]
 pub struct Course {
-    /// To port of the present course over the ground.
+    /// The angle to port of the present course over the ground.
     pub turn: f64,
     pub climb: f64,
 }

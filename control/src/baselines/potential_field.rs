@@ -31,7 +31,7 @@ gains! {
 struct Field {
     gains: Gains,
     sonar: Arc<Sonar>,
-    /// Positive to go round to port.
+    /// The fading vote on which way to pass an obstacle. Positive is to port.
     side: f64,
 }
 

@@ -21,7 +21,7 @@ gains! {
 pub const GAINS: &[Gain] = Gains::ALL;
 
 pub struct Fan {
-    /// From the steepest forward, with the sine and cosine of the angle up from the nose.
+    /// The beams from the steepest to the most forward, each with the sine and cosine of its elevation.
     beams: Vec<(Reading, (f64, f64))>,
     range: f64,
     target_altitude: f64,
@@ -90,7 +90,7 @@ impl Preview {
         Ground { slope_below: slopes[0], nose_up: self.nose_up }
     }
 
-    /// Straight between echoes, and level beyond the last.
+    /// The seabed's height at a distance ahead. It runs straight between echoes, and level beyond the last.
     fn height(&self, ahead: f64) -> f64 {
         match self.profile.array_windows().find(|[_, far]| far[0] >= ahead) {
             Some([near, far]) => near[1] + (far[1] - near[1]) * (ahead - near[0]) / (far[0] - near[0]),

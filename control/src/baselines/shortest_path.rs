@@ -79,7 +79,8 @@ impl Planner {
         let (goal, arena) = scene.goal.zip(scene.arena).context("the server's scene has no goal")?;
         let Pose { x, y, heading, .. } = scene.pose.unwrap_or_default();
         let mut nodes = vec![Node { position: [x, y], heading, steps: 0, parent: 0, choice: 0 }];
-        // By the fewest steps that a path through the node can take. Positive floats sort as their bits do.
+        // Open nodes are ordered by the fewest steps that a path through them can take. The key is the bits of
+        // that number, because positive floats sort as their bits do.
         let mut open = BinaryHeap::from([Reverse((0, 0))]);
         let mut visited = HashSet::new();
         while let Some(Reverse((_, index))) = open.pop() {

@@ -10,7 +10,7 @@ use crate::seeds::{Purpose, env_seeds};
 
 /// The final round has this many times the episodes of a generation.
 const FINAL_ROUND: usize = 16;
-/// Of each search, the centres of its last generations enter the final round.
+/// The centres of this many of each search's last generations enter the final round.
 const FINAL_CENTRES: usize = 4;
 
 #[derive(Clone, Debug, clap::Args)]

@@ -18,7 +18,8 @@ const WIDEST_TURN: f64 = 1.75;
 const CONFIRMATION_M: f64 = 3.0;
 
 gains! {
-    /// What a course costs for its crowding, its turn and its change from the last choice. Off the goal, a radian costs 1.
+    /// What a course costs for its crowding, its turn and its change from the last choice.
+    /// A radian off the goal costs 1.
     crowding_cost: 0.3..300.0,
     turn_cost: 0.003..3.0,
     change_cost: 0.003..3.0,
@@ -150,7 +151,7 @@ impl Navigator {
         let now = direction(self.drift, 0.0);
         let mut best = Course::default();
         let mut least_cost = f64::INFINITY;
-        // From the goal outwards, so that most courses are too dear before their crowding is even counted.
+        // Courses are tried from the goal outwards, so that most are too dear before their crowding is counted.
         for notch in (1..=COURSES).map(|index| (index / 2) as f64 * if index % 2 == 0 { 1.0 } else { -1.0 }) {
             let detour = notch * TAU / COURSES as f64;
             let turn = wrap(goal + detour);

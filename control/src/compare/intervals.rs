@@ -18,7 +18,7 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// Student's t interval.
+    /// The mean, with Student's t interval.
     pub fn of_mean(values: &[f64]) -> Option<Self> {
         let first = *values.first()?;
         let count = values.len();
@@ -31,7 +31,7 @@ impl Estimate {
         Some(Self { mean, interval: Some([mean - half, mean + half]), count })
     }
 
-    /// Of values that are 0 or 1. The Clopper-Pearson interval covers at least 95% at any rate and count.
+    /// The mean of values that are 0 or 1. The Clopper-Pearson interval covers at least 95% at any rate and count.
     pub fn of_rate(values: &[f64]) -> Option<Self> {
         let hits = values.iter().sum::<f64>();
         let count = values.len();
@@ -40,7 +40,8 @@ impl Estimate {
         (count > 0).then_some(Self { mean: hits / count as f64, interval, count })
     }
 
-    /// Of paired differences that are -1, 0 or 1. Bonett and Price's interval adds one pair that differs each way.
+    /// The mean of paired differences that are -1, 0 or 1.
+    /// Bonett and Price's interval adds one pair that differs each way.
     pub fn of_rate_difference(differences: &[f64]) -> Option<Self> {
         let count = differences.len();
         let padded = count as f64 + 2.0;
@@ -61,7 +62,7 @@ impl Estimate {
         self.cell_with(number)
     }
 
-    /// Signed, and marked if the interval leaves out 0.
+    /// A cell with signs, which is marked if the interval leaves out 0.
     pub fn difference_cell(&self) -> Cell {
         let is_marked = self.interval.is_some_and(|[low, high]| low > 0.0 || high < 0.0);
         Cell { is_marked, ..self.cell_with(|value| format!("{}{}", if value > 0.0 { "+" } else { "" }, number(value))) }

@@ -57,6 +57,7 @@ impl Comparison {
             subjects.iter_mut().map(|subject| fly(subject, seeds, &metric_names)).collect::<Result<Vec<_>>>()?;
         let identical_episodes = flown.iter().flatten().all(|column| column.iter().all(|value| *value == column[0]));
 
+        // A rate of episodes that all went alike is one trial repeated, so it gets no interval either.
         let estimates = |columns: &Columns, of_rate: fn(&[f64]) -> Option<Estimate>| -> Estimates {
             let estimate = |(&name, column): (&&'static str, &Vec<Option<f64>>)| {
                 let method = if name.ends_with("_rate") && !identical_episodes { of_rate } else { Estimate::of_mean };

@@ -40,7 +40,7 @@ pub struct History {
 
 #[derive(Clone, Copy)]
 struct Sample {
-    /// At the step's end.
+    /// The tracked error at the step's end.
     error: f64,
     /// The absolute change of the command from the step before, summed over the fins.
     fin_travel: f64,
@@ -87,7 +87,7 @@ impl Tracking {
         history.samples.push(Sample { error: infos[self.error_column].number(env), fin_travel });
     }
 
-    /// In the order of [`Self::names`]. An episode that ended early is measured over the steps that it flew.
+    /// A value for each of [`Self::names`]. An episode that ended early is measured over the steps that it flew.
     pub fn measure(&self, history: &History) -> Vec<f64> {
         let whole = 0..history.samples.len();
         let response = self.settling.iter().flat_map(|settling| history.step_response(settling));
@@ -103,7 +103,7 @@ impl History {
         edges.array_windows().map(|&[from, to]| from..to).collect()
     }
 
-    /// In the order of [`STEP_RESPONSE`].
+    /// A value for each of [`STEP_RESPONSE`].
     fn step_response(&self, settling: &Settling) -> [f64; 4] {
         let legs = self.legs();
         let steps_to_settle = |leg| {
@@ -137,7 +137,7 @@ impl History {
     }
 }
 
-/// 0 for no values.
+/// The mean of no values is 0.
 fn mean(values: impl Iterator<Item = f64>) -> f64 {
     let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     sum / f64::max(count, 1.0)

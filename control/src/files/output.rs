@@ -10,7 +10,7 @@ use same_file::Handle;
 use super::input::input_at;
 use super::run_files::is_stored_work;
 
-/// As many as Linux follows.
+/// Linux follows this many links in one path.
 const MOST_LINKS: usize = 40;
 
 enum Destination {
@@ -50,7 +50,8 @@ pub fn fill_output<T>(path: &Path, fill: impl FnOnce(&mut File) -> Result<T>) ->
     }
 }
 
-/// Fills `file`, which is open at `partial`, and renames it to `path`. A crash leaves the old file or the whole new one.
+/// Fills `file`, which is open at `partial`, and renames it to `path`.
+/// A crash leaves the old file or the whole new one.
 pub fn replace_through<T>(
     partial: &Path,
     mut file: File,

@@ -16,7 +16,7 @@ pub const LOCK: &str = ".lock";
 
 /// Whether a run has stored its work at this path, or will. The path's last part must be no link.
 pub(super) fn is_stored_work(path: &Path) -> bool {
-    // In lower case, because some file systems take any case for the same file.
+    // Names are compared in lower case, because some file systems take any case for the same file.
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let has_a_runs_name = name.ends_with(".safetensors")
         || name.starts_with(EVENTS)

@@ -19,7 +19,7 @@ pub(super) struct Passes {
 #[derive(Clone, Copy)]
 pub enum Gradient {
     Parameters,
-    /// Of the inputs from this one on.
+    /// The gradient of the inputs from this index on.
     InputsFrom(usize),
 }
 
@@ -37,7 +37,7 @@ impl Aligned {
     }
 }
 
-/// Whole vectors, and no large power of two, which would put every row into the same cache sets.
+/// A row takes whole vectors. It avoids a large power of two, which would put every row into the same cache sets.
 fn stride_for(columns: usize) -> usize {
     let padded = columns.next_multiple_of(PAD);
     if padded.is_multiple_of(128) { padded + PAD } else { padded }
@@ -81,7 +81,7 @@ impl Passes {
         }
     }
 
-    /// From `[inputs, batch]` to `[outputs, batch]`.
+    /// Takes `[inputs, batch]`, and returns `[outputs, batch]`.
     pub(super) fn forward(&mut self, shape: &MlpShape, parameters: &[f32], input: &[f32]) -> Vec<f32> {
         let batch = input.len() / shape.inputs();
         let stride = stride_for(batch);
@@ -111,18 +111,18 @@ impl Passes {
         &mut self,
         shape: &MlpShape,
         parameters: &[f32],
-        seed: &[f32],
+        output_gradient: &[f32],
         wanted: Gradient,
     ) -> Vec<f32> {
         let level = self.level;
         let batch = self.batch;
         let stride = stride_for(self.batch);
-        assert_eq!(seed.len(), shape.outputs() * batch, "a backward pass must match the last forward pass");
+        assert_eq!(output_gradient.len(), shape.outputs() * batch, "a backward pass must match the last forward pass");
         let mut earlier = &*self.activations.get(activation_rows(shape) * stride);
         earlier = &earlier[..earlier.len() - shape.outputs() * stride];
         let widest = shape.layers().iter().map(|layer| layer.inputs).fold(shape.outputs(), usize::max);
         let [mut delta, mut next_delta] = self.deltas.each_mut().map(|buffer| buffer.get(widest * stride));
-        pad_rows(seed, batch, delta, stride);
+        pad_rows(output_gradient, batch, delta, stride);
 
         let mut gradient = match wanted {
             Gradient::Parameters => vec![0.0; shape.parameter_count()],

@@ -6,10 +6,10 @@ use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 
 /// The fewest multiply-adds that repay handing them to a helper that is awake.
 pub const LEAST_TASK: usize = 150_000;
-/// The fewest that repay waking it.
+/// The fewest multiply-adds that repay waking the helper.
 const LEAST_STINT: usize = 16_000_000;
 
-/// Two threads, started when they are first worth it.
+/// Two threads, started when they are first worth it. The inner option is empty if they could not be started.
 #[derive(Default)]
 pub struct SecondCore(Option<Option<ThreadPool>>);
 
@@ -38,7 +38,7 @@ impl SecondCore {
     }
 }
 
-/// Nothing on one core, or with `RAYON_NUM_THREADS=1`.
+/// Starts no threads on one core, or with `RAYON_NUM_THREADS=1`.
 fn start() -> Option<ThreadPool> {
     let threads = ThreadPoolBuilder::new().num_threads(2).thread_name(|index| format!("auv-learner-{index}"));
     (rayon::current_num_threads() > 1).then(|| threads.build().ok()).flatten()

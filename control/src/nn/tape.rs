@@ -35,12 +35,23 @@ impl Tape {
         self.run(shape, input, |passes, input| passes.forward(shape, parameters, input), side_by_side)
     }
 
-    pub fn backward(&mut self, shape: &MlpShape, parameters: &[f32], seed: &[f32], wanted: Gradient) -> Vec<f32> {
+    pub fn backward(
+        &mut self,
+        shape: &MlpShape,
+        parameters: &[f32],
+        output_gradient: &[f32],
+        wanted: Gradient,
+    ) -> Vec<f32> {
         let merge = match wanted {
             Gradient::Parameters => summed,
             Gradient::InputsFrom(_) => side_by_side,
         };
-        self.run(shape, seed, |passes, seed| passes.backward(shape, parameters, seed, wanted), merge)
+        self.run(
+            shape,
+            output_gradient,
+            |passes, output_gradient| passes.backward(shape, parameters, output_gradient, wanted),
+            merge,
+        )
     }
 
     fn run(

@@ -20,7 +20,7 @@ impl Inputs {
         out.extend(observation.iter().enumerate().map(|(component, &value)| self.scaled(component, value)));
     }
 
-    /// From rows of observations to `[size, rows]`.
+    /// Scales rows of observations, and lays them out as a network takes them: `[size, rows]`.
     pub fn feature_major(&self, observations: &[f32]) -> Vec<f32> {
         let mut inputs = Vec::with_capacity(observations.len());
         for component in 0..self.size {

@@ -58,7 +58,8 @@ impl Policy {
         Self { inputs, shape, parameters, actions, interface: None }
     }
 
-    /// The policy of a network in training. A dueling head's last output, the state's value, changes no choice and is left out.
+    /// The policy of a network in training.
+    /// A dueling head's last output, the state's value, changes no choice and is left out.
     pub fn of(shape: &MlpShape, parameters: &[f32], inputs: &Inputs, actions: &Actions) -> Self {
         let mut layers = layers(shape, parameters);
         let last = layers.last_mut().expect("a network has a layer");

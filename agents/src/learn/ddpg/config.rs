@@ -36,7 +36,7 @@ pub struct DdpgConfig {
     /// The weight of the squared value before the actor's tanh in its loss.
     pub pre_tanh_penalty: f64,
     pub noise: NoiseKind,
-    /// In half ranges of the action, like the target noise.
+    /// The exploration noise's standard deviation. Like the target noise, it is in half ranges of the action.
     pub noise_sigma: f64,
     pub noise_theta: f64,
     /// What is left of the exploration noise at the run's end.

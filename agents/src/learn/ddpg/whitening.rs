@@ -22,7 +22,7 @@ type Build = dyn Fn(&Problem, u64) -> Result<Box<dyn OffPolicy>, LearnError> + S
 
 pub struct Whitening {
     stages: [Box<dyn OffPolicy>; 2],
-    /// Until it begins, the second stage is saved as its seed alone.
+    /// Loading builds the second stage anew, because until that stage begins only its seed is saved.
     build: Box<Build>,
     second_problem: Problem,
     seed: u64,

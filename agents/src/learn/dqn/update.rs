@@ -44,7 +44,8 @@ pub fn action_values(outputs: Tensor<2>, config: &DqnConfig) -> Tensor<2> {
     advantages + offset
 }
 
-/// For each of the `batch` columns of `values`, the one in the row that is best by `judge`. NaN in `judge` is passed on.
+/// For each of the `batch` columns of `values`, the one in the row that is best by `judge`.
+/// NaN in `judge` is passed on.
 fn at_best(values: &[f32], judge: &[f32], batch: usize) -> Vec<f32> {
     let mut chosen = values[..batch].to_vec();
     let mut best = judge[..batch].to_vec();

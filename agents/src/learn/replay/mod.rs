@@ -69,9 +69,9 @@ impl Sampler {
 pub struct Replay {
     layout: RowLayout,
     capacity: usize,
-    /// Shared only with a checkpoint that is being written.
+    /// The `Arc` lets a checkpoint write the rows without copying them.
     rows: Arc<Vec<f32>>,
-    /// Rows ever stored.
+    /// How many rows were ever stored.
     pushed: u64,
     sampler: Sampler,
     /// A new row counts as this surprising until it is first drawn.

@@ -13,7 +13,7 @@ pub const BASELINES: [&str; 3] = ["pid-single", "pid", "lqr"];
 
 pub struct Depth {
     pub seeds: Vec<Seed>,
-    /// In the order of [`BASELINES`].
+    /// The dive of each of [`BASELINES`].
     pub baselines: Vec<Episode>,
     pub step_seconds: f64,
 }
@@ -22,7 +22,7 @@ pub struct Seed {
     pub training: Vec<EpisodeRow>,
     /// Steps of training, and the return without exploration.
     pub validation: Vec<(f64, f64)>,
-    /// In the order of [`POLICIES`].
+    /// The dive of each of [`POLICIES`].
     pub dives: Vec<Episode>,
 }
 

@@ -124,7 +124,7 @@ fn grows_smoother(earlier: &Episode, later: &Episode) -> Outcome {
     }
 }
 
-/// Rounded, so that paths with the same turns tie.
+/// The sum of all turns. It is rounded, so that paths with the same turns tie.
 fn degrees_turned(path: &Episode) -> f64 {
     let turns = path
         .flight

@@ -29,7 +29,7 @@ pub const UNSEEN_DRAWN: usize = 2;
 pub struct Sonar {
     pub single: Course,
     pub ten: Course,
-    /// On the unseen maps, in the order of [`BASELINES`].
+    /// The means of each of [`BASELINES`] on the unseen maps.
     pub baselines: Vec<Metrics>,
     pub unseen_maps: usize,
 }
@@ -37,9 +37,9 @@ pub struct Sonar {
 /// All that was trained on one map.
 pub struct Course {
     pub name: &'static str,
-    /// Episodes of training.
+    /// How many episodes of training each stage ends after.
     pub stages: Vec<u64>,
-    /// For each of [`REPLAYS`], every seed.
+    /// The results of every seed, for each of [`REPLAYS`].
     pub replays: Vec<Vec<Seed>>,
 }
 
@@ -48,7 +48,7 @@ pub struct Seed {
     pub successes: Vec<f64>,
     /// The path after each stage.
     pub stages: Vec<Episode>,
-    /// In the order of [`POLICIES`].
+    /// The tests of each of [`POLICIES`].
     pub policies: Vec<Tested>,
 }
 
@@ -66,7 +66,7 @@ impl Sonar {
         let single = single?;
         let ten = ten?;
         let evaluator = |environment: &Environment| reproduction.training.evaluator(environment);
-        // By its own id, because a baseline has other gains for each id.
+        // The random maps go by their own id, because a baseline has other gains for each id.
         let random_maps = Environment { id: UNSEEN_ID.into(), ..with_obstacles(&ten[0].1, Value::Null) };
         let unseen = evaluator(&random_maps)?;
         let moved = MOVED_TO_M.iter().map(|at| evaluator(&with_obstacles(&single[0].1, json!([[at, at, RADIUS_M]]))));
@@ -101,7 +101,7 @@ impl Sonar {
     }
 }
 
-/// One for each of [`REPLAYS`].
+/// The recipe's experiment with each of [`REPLAYS`].
 fn experiments(recipe: &str, settings: &[Setting]) -> Result<Vec<Experiment>> {
     let experiment = |&replay| {
         let mut config = Recipe::load(recipe, &[settings, &[Setting::new("dqn.replay", replay)]].concat())?.config;
@@ -119,6 +119,7 @@ fn with_obstacles(config: &RunConfig, obstacles: Value) -> Environment {
     environment
 }
 
+/// The maps that a course's policies are flown on.
 struct TestMaps<'a> {
     own_map: Evaluator,
     other_maps: &'a [Evaluator],
