@@ -58,8 +58,12 @@ impl Checked {
     /// Makes a pool and resets it, unless the config is refused.
     pub fn start(env_id: &str, config: &Config) -> Option<Self> {
         let mut checked = Self::default();
-        let (env_id, num_envs, config) = (env_id.into(), Some(NUM_ENVS as u32), Some(config_to_struct(config)));
-        let make = v1::MakeRequest { env_id, num_envs, config, autoreset_mode: v1::AutoresetMode::SameStep.into() };
+        let make = v1::MakeRequest {
+            env_id: env_id.into(),
+            num_envs: Some(NUM_ENVS as u32),
+            config: Some(config_to_struct(config)),
+            autoreset_mode: v1::AutoresetMode::SameStep.into(),
+        };
         let Reply::Make(made) = checked.ask(Some(Request::Make(make))) else { return None };
         checked.action_size = made.spec?.action_size();
         checked.ask(Some(Request::Reset(v1::ResetRequest { seeds: vec![1; NUM_ENVS], ..Default::default() })));
