@@ -22,6 +22,7 @@ from auv_gym.errors import (
     ServerLostError,
     ServerUnreachableError,
     SimulationError,
+    UnknownKeyError,
 )
 from auv_gym.spec import list_environments
 from auv_gym.vector import VectorEnv
@@ -39,6 +40,7 @@ __all__ = [
     "ServerLostError",
     "ServerUnreachableError",
     "SimulationError",
+    "UnknownKeyError",
     "VectorEnv",
     "list_environments",
 ]

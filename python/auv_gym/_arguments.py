@@ -1,5 +1,7 @@
 """Turns callers' arguments into what the native pool takes. The server judges their values."""
 
+import enum
+import hashlib
 import json
 import numbers
 import os
@@ -17,17 +19,32 @@ def whole_number(name: str, value: Any, bits: int) -> int:
     return int(value)
 
 
-def seeds(seed: int | Iterable[int | None] | None, num_envs: int) -> list[int | None]:
-    """One seed gives environment i `seed + i`, as in Gymnasium."""
-    if seed is None:
+def seed(value: Any) -> int:
+    if not isinstance(value, numbers.Integral) or int(value) < 0:
+        raise InvalidArgumentError(f"seed: {value!r} is not a whole number from 0 up")
+    return int(value)
+
+
+def seeds(given: int | Iterable[int | None] | None, num_envs: int) -> list[int | None]:
+    """A seed or None for each environment, or no seeds. One seed gives environment i `seed + i`, as in Gymnasium."""
+    if given is None:
         return []
-    if not isinstance(seed, Iterable):
-        first = whole_number("seed", seed, 64)
-        return [(first + env) % 2**64 for env in range(num_envs)]
-    each = [None if one is None else whole_number("seed", one, 64) for one in seed]
+    if not isinstance(given, Iterable):
+        first = seed(given)
+        return list(range(first, first + num_envs))
+    each = [None if one is None else seed(one) for one in given]
     if len(each) != num_envs:
         raise InvalidArgumentError(f"seed: expected {num_envs} seeds, got {len(each)}")
     return each
+
+
+def in_64_bits(each: list[int | None]) -> list[int | None]:
+    """The protocol's seeds have 64 bits, and those that Gymnasium draws have 128. A longer one is hashed."""
+
+    def hashed(long: int) -> int:
+        return int.from_bytes(hashlib.blake2b(hex(long).encode(), digest_size=8).digest(), "little")
+
+    return [one if one is None or one < 2**64 else hashed(one) for one in each]
 
 
 def reset_mask(mask: Any, num_envs: int) -> list[bool]:
@@ -59,9 +76,20 @@ def config_json(config: dict[str, Any]) -> str:
     return "{" + ",".join(member(key, value) for key, value in config.items()) + "}"
 
 
+def storable(value: Any) -> Any:
+    """An argument in a form that `json` can write, which is itself if it already has one."""
+    try:
+        json.dumps(value)
+    except TypeError:
+        return json.loads(json.dumps(value, default=_plain))
+    return value
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
+    if isinstance(value, enum.Enum):
+        return value.value
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     raise TypeError(f"expected numbers, text, paths, lists or dicts, got {type(value).__name__}")

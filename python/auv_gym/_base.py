@@ -1,16 +1,19 @@
 """What the three kinds of environment share."""
 
+import copy
 import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode
+from gymnasium import Env
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.typing import NDArray
 
 from auv_gym import _arguments, _native
 from auv_gym._window import Window
-from auv_gym.errors import InvalidArgumentError
+from auv_gym.errors import InvalidArgumentError, UnknownKeyError
 from auv_gym.spec import Spec, action_space, address, observation_space
 
 RENDER_MODES = ["human", "rgb_array"]
@@ -29,6 +32,7 @@ class PoolOwner:
     """The names and units of the spaces, and the whole config."""
 
     _constructor_arguments: tuple[tuple[Any, ...], dict[str, Any]]
+    _spec: EnvSpec | None = None
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         self = super().__new__(cls)
@@ -37,7 +41,22 @@ class PoolOwner:
 
     def __reduce__(self) -> tuple[Any, ...]:
         args, kwargs = self._constructor_arguments
-        return functools.partial(type(self), *args, **kwargs), (), {"spec": getattr(self, "spec", None)}
+        # The config's resolved values, so that a copy is the same even if a file has changed since.
+        resolved = {
+            key: self.task["config"].get(key, value) for key, value in kwargs.items() if key != "max_episode_steps"
+        }
+        return functools.partial(type(self), *args, **kwargs | resolved), (), {"_spec": self._spec}
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """How to make it again. Paths and NumPy values become plain ones, so that Minari and others can store it."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = copy.copy(spec)
+        if self._spec is not None:
+            self._spec.kwargs = {key: _arguments.storable(value) for key, value in self._spec.kwargs.items()}
 
     def _open(
         self,
@@ -50,16 +69,21 @@ class PoolOwner:
     ) -> None:
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise InvalidArgumentError(f"render_mode: {render_mode!r} is not one of {RENDER_MODES}")
-        self._make_pool = functools.partial(
-            _native.Pool,
-            env_id.removeprefix("auv_gym:"),
-            _arguments.whole_number("num_envs", num_envs, 32),
-            _arguments.config_json(config),
-            _PROTOCOL_MODES[autoreset_mode],
-            address(server),
-            render_mode is not None,
-        )
-        self._pool = self._make_pool()
+        try:
+            self._pool = _native.Pool(
+                env_id.removeprefix("auv_gym:"),
+                _arguments.whole_number("num_envs", num_envs, 32),
+                _arguments.config_json(config),
+                _PROTOCOL_MODES[autoreset_mode],
+                address(server),
+                render_mode is not None,
+            )
+        except InvalidArgumentError as error:
+            for key in config:
+                if str(error).startswith(f'unknown config key "{key}"'):
+                    raise UnknownKeyError(f"got an unexpected keyword argument {key!r}: {error}") from None
+            raise
+        self._is_started = False
         self.task = self._pool.spec
         self.render_mode = render_mode
         fps = max(round(1 / self.task["step_seconds"]), SLOWEST_FPS)
@@ -102,6 +126,14 @@ class PoolOwner:
         if hasattr(self, "_pool"):
             self._pool.close()
             self._window.close()
+
+
+def implicit_seed(env: "Env[Any, Any] | VectorEnv[Any, Any, Any]", is_started: bool) -> int | None:
+    """The seed of a reset that was given none, so that `np_random` and `np_random_seed` mean what they do elsewhere."""
+    # Gymnasium's mark for a generator that the user assigned.
+    if env.np_random_seed == -1:
+        return int(env.np_random.integers(2**63))
+    return None if is_started else env.np_random_seed
 
 
 def split_infos(infos: dict[str, Any], num_envs: int) -> list[dict[str, Any]]:

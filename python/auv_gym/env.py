@@ -1,5 +1,6 @@
 """One environment."""
 
+import sys
 from typing import Any
 
 import gymnasium
@@ -8,7 +9,7 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike, NDArray
 
 from auv_gym import _arguments, spec
-from auv_gym._base import RENDER_MODES, SLOWEST_FPS, PoolOwner, split_infos
+from auv_gym._base import RENDER_MODES, SLOWEST_FPS, PoolOwner, implicit_seed, split_infos
 
 Observation = NDArray[np.float32]
 
@@ -33,18 +34,20 @@ class Env(PoolOwner, gymnasium.Env[Observation, Any]):
         self.observation_space = spec.observation_space(self.task)
         self.action_space = spec.action_space(self.task)
         self._is_closed = False
+        self._has_numpy_infos = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """The option "start_state" is laid out as `task["start_state"]`. Other options are ignored."""
-        seed = None if seed is None else _arguments.whole_number("seed", seed, 64)
-        pool_seed = seed
+        seed = None if seed is None else _arguments.seed(seed)
+        pool_seed = implicit_seed(self, self._is_started) if seed is None else seed
         if self._is_closed:
             # Gymnasium's own environments can be reset after close(), and Stable-Baselines3's checker relies on it.
-            self._pool, self._is_closed = self._make_pool(), False
-            pool_seed = int(self.np_random.integers(2**63)) if seed is None else seed
-        started = self._pool.reset([pool_seed], [], (options or {}).get("start_state"))
+            self._pool.reopen()
+            self._is_closed = False
+            pool_seed = int(self.np_random.integers(2**63)) if pool_seed is None else pool_seed
+        started = self._pool.reset(_arguments.in_64_bits([pool_seed]), [], (options or {}).get("start_state"))
         super().reset(seed=seed)
         return self._first(*started)
 
@@ -54,7 +57,10 @@ class Env(PoolOwner, gymnasium.Env[Observation, Any]):
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         result = self._pool.step_single(action)
-        self._show()
+        if self._has_numpy_infos:
+            _give_dtypes(result[4])
+        if self.render_mode == "human":
+            self._show()
         return result
 
     def render(self) -> Any:
@@ -68,5 +74,17 @@ class Env(PoolOwner, gymnasium.Env[Observation, Any]):
         self._is_closed = True
 
     def _first(self, observations: Observation, infos: dict[str, Any]) -> tuple[Observation, dict[str, Any]]:
+        self._is_started = True
         self._show()
-        return observations[0].copy(), split_infos(infos, 1)[0]
+        info = split_infos(infos, 1)[0]
+        # TorchRL's info reader needs a dtype on each value, but cannot ask for one. JSON needs plain values.
+        self._has_numpy_infos = "torchrl" in sys.modules
+        if self._has_numpy_infos:
+            _give_dtypes(info)
+        return observations[0].copy(), info
+
+
+def _give_dtypes(info: dict[str, Any]) -> None:
+    for key, value in info.items():
+        # A flag is an array with no axes, because Gymnasium's vector environments batch NumPy's bools as objects.
+        info[key] = np.array(value) if isinstance(value, bool) else np.float64(value)

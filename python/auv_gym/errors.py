@@ -11,6 +11,10 @@ class InvalidArgumentError(Error, ValueError):
     """A wrong id, config, action, seed, start state, snapshot or address. Nothing has moved."""
 
 
+class UnknownKeyError(InvalidArgumentError, TypeError):
+    """A keyword that is no config key. Callers such as TorchRL offer one, and leave it out after Python's TypeError."""
+
+
 class ResetNeededError(Error, gymnasium.error.ResetNeeded):
     """The environment was never reset, or its episode has ended."""
 

@@ -1,5 +1,6 @@
 """Many environments for Stable-Baselines3, stepped in one call."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,11 +36,17 @@ class VecEnv(PoolOwner, base_vec_env.VecEnv):
         metadata = self.metadata
         super().__init__(self._pool.num_envs, spec.observation_space(self.task), spec.action_space(self.task))
         self.metadata = metadata
-        self.spec = gymnasium.registry.get(self.task["id"])
-        self._is_started = False
+        if registered := gymnasium.registry.get(self.task["id"]):
+            time_limit = self.task["config"]["max_episode_steps"]
+            config.pop("max_episode_steps", None)
+            given = {
+                key: value for key, value in [("server", server), ("render_mode", render_mode)] if value is not None
+            }
+            kwargs = registered.kwargs | config | given
+            self.spec = dataclasses.replace(registered, max_episode_steps=time_limit, kwargs=kwargs)
 
     def reset(self) -> NDArray[np.float32]:
-        seeds = _arguments.seeds(self._seeds, self.num_envs)
+        seeds = _arguments.in_64_bits(_arguments.seeds(self._seeds, self.num_envs))
         starts = [(options or {}).get("start_state") for options in self._options]
         has_start = [start is not None for start in starts]
         if not any(has_start):

@@ -18,6 +18,8 @@ class Component(TypedDict):
     high: float
     scale: float
     """A size that matters in ordinary flight. Dividing by it gives a network an input of about 1."""
+    role: str | None
+    """A `Role` of gym.proto in lower case, such as "tracked_error" or "beam"."""
 
 
 class Spec(TypedDict):

@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from auv_gym import _arguments, spec
-from auv_gym._base import RENDER_MODES, SLOWEST_FPS, PoolOwner
+from auv_gym._base import RENDER_MODES, SLOWEST_FPS, PoolOwner, implicit_seed
 from auv_gym.errors import InvalidArgumentError
 
 Observations = NDArray[np.float32]
@@ -66,7 +66,10 @@ class VectorEnv(PoolOwner, gymnasium.vector.VectorEnv[Observations, Any, NDArray
         start = options.get("start_state")
         if start is not None and np.ndim(start) == 1:
             start = np.tile(start, (self.num_envs, 1))
-        result = self._pool.reset(seeds, _arguments.reset_mask(options.get("reset_mask"), self.num_envs), start)
+        pool_seeds = seeds or _arguments.seeds(implicit_seed(self, self._is_started), self.num_envs)
+        mask = _arguments.reset_mask(options.get("reset_mask"), self.num_envs)
+        result = self._pool.reset(_arguments.in_64_bits(pool_seeds), mask, start)
+        self._is_started = True
         super().reset(seed=seeds[0] if seeds else None)
         self._show()
         return result
@@ -74,6 +77,7 @@ class VectorEnv(PoolOwner, gymnasium.vector.VectorEnv[Observations, Any, NDArray
     def restore(self, snapshot: bytes) -> tuple[Observations, dict[str, Any]]:
         """Returns to a `snapshot()` of a vector environment with the same id, config and size."""
         result = self._pool.restore(snapshot)
+        self._is_started = True
         self._show()
         return result
 

@@ -17,7 +17,12 @@ parser = argparse.ArgumentParser(description="Flies one dive over plain gRPC.")
 parser.add_argument("--server", default="127.0.0.1:50051")
 args = parser.parse_args()
 
-with grpc.insecure_channel(args.server) as channel:
+# Left to itself, grpcio sends even loopback calls to http_proxy, and gives a Unix socket an invalid authority.
+options = [("grpc.enable_http_proxy", 0)]
+if args.server.startswith("unix:"):
+    options.append(("grpc.default_authority", "localhost"))
+
+with grpc.insecure_channel(args.server, options) as channel:
     gym = gym_pb2_grpc.GymStub(channel)
     make = gym_pb2.MakeRequest(env_id="AuvDepth-v0")
     make.config.update({"target_depth": 8.0})

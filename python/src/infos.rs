@@ -26,8 +26,8 @@ impl InfoKeys {
         Ok(infos)
     }
 
-    /// Like `row`, from a `blank` that has every key and only false flags. A copy is faster than a key at a time.
-    pub fn row_over<'py>(
+    /// Like `row`, but fills in a copy of `blank`, which is faster than adding a key at a time.
+    pub fn row_from_blank<'py>(
         &self,
         blank: &Bound<'py, PyDict>,
         columns: &[InfoColumn],
@@ -44,6 +44,7 @@ impl InfoKeys {
         Ok(infos)
     }
 
+    /// Every key, with the value false.
     pub fn blank<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         self.0.iter().map(|[key, _]| (key, false)).into_py_dict(py)
     }

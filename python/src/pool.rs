@@ -32,10 +32,11 @@ type Sb3Step<'py> = (Observations<'py>, Vector<'py, f32>, Vector<'py, bool>, Bou
 #[pyclass(frozen, module = "auv_gym._native")]
 pub struct Pool {
     /// None once closed.
-    open: Mutex<Option<Open>>,
+    open: Mutex<Option<OpenPool>>,
     source: Source,
     env_id: String,
     options: PoolOptions,
+    draws: bool,
     keys: InfoKeys,
     #[pyo3(get)]
     num_envs: usize,
@@ -46,7 +47,8 @@ pub struct Pool {
     spec: Py<PyDict>,
 }
 
-struct Open {
+/// What `close` frees.
+struct OpenPool {
     pool: auv_client::Pool,
     /// None where nothing will be drawn.
     trails: Option<Trails>,
@@ -75,13 +77,14 @@ impl Pool {
             env_id,
             // Resolved, so that a twin is the same even if a file that the config named has changed.
             options: PoolOptions { config: spec.resolved_config(), ..options },
+            draws,
             keys: InfoKeys::new(py, spec),
             num_envs: pool.num_envs(),
             observation_size: spec.observations().len(),
             action_size: spec.action_size(),
             start_size: spec.start_space.as_ref().map_or(0, |space| space.components.len()),
             spec: spec::describe(py, spec)?.unbind(),
-            open: Mutex::new(Some(Open { pool, trails: draws.then(Trails::default) })),
+            open: Mutex::new(Some(OpenPool { pool, trails: draws.then(Trails::default) })),
         })
     }
 
@@ -113,7 +116,8 @@ impl Pool {
 
     fn step_single<'py>(&self, py: Python<'py>, action: &Bound<'py, PyAny>) -> PyResult<SingleStep<'py>> {
         let reply = self.step(py, numbers("action", action, &[self.action_size])?)?;
-        let (observation, infos) = (PyArray1::from_slice(py, &reply.observations), self.keys.row(py, &reply.infos, 0)?);
+        let observation = PyArray1::from_slice(py, &reply.observations);
+        let infos = self.keys.row(py, &reply.infos, 0)?;
         Ok((observation, reply.rewards[0], reply.terminated[0], reply.truncated[0], infos))
     }
 
@@ -143,8 +147,10 @@ impl Pool {
         reset_infos: &Bound<'py, PyList>,
     ) -> PyResult<Sb3Step<'py>> {
         let reply = self.step(py, numbers("actions", actions, &[self.num_envs, self.action_size])?)?;
-        let (ended, infos) = (ended(&reply), PyList::empty(py));
-        let (blank, time_limit) = (self.keys.blank(py)?, intern!(py, "TimeLimit.truncated"));
+        let ended = ended(&reply);
+        let infos = PyList::empty(py);
+        let time_limit = intern!(py, "TimeLimit.truncated");
+        let blank = self.keys.blank(py)?;
         blank.set_item(time_limit, false)?;
         let mut last_observations = reply.final_observations.chunks(self.observation_size).enumerate();
         for (env, &has_ended) in ended.iter().enumerate() {
@@ -155,7 +161,7 @@ impl Pool {
                 info.set_item(intern!(py, "terminal_observation"), PyArray1::from_slice(py, observation))?;
                 infos.append(info)?;
             } else {
-                infos.append(self.keys.row_over(&blank, &reply.infos, env)?)?;
+                infos.append(self.keys.row_from_blank(&blank, &reply.infos, env)?)?;
             }
         }
         let rewards = PyArray1::from_iter(py, reply.rewards.iter().map(|&reward| reward as f32));
@@ -165,20 +171,35 @@ impl Pool {
     fn render_state<'py>(&self, py: Python<'py>, env: u32) -> PyResult<Bound<'py, PyAny>> {
         let scene = self.call(py, |open| open.pool.render_state(env))?;
         let state = pythonize(py, &scene)?;
+        // An enum's name says more than its number.
         state.set_item("view", scene.view().as_str_name().to_lowercase())?;
+        for (index, marker) in scene.markers.iter().enumerate() {
+            let fields = state.get_item("markers")?.get_item(index)?;
+            fields.set_item("purpose", marker.purpose().as_str_name().to_lowercase())?;
+            fields.set_item("shape", marker.shape().as_str_name().to_lowercase())?;
+        }
+        for (index, line) in scene.polylines.iter().enumerate() {
+            let fields = state.get_item("polylines")?.get_item(index)?;
+            fields.set_item("purpose", line.purpose().as_str_name().to_lowercase())?;
+        }
         Ok(state)
     }
 
     fn frame<'py>(&self, py: Python<'py>, env: u32) -> PyResult<Bound<'py, PyArray3<u8>>> {
-        let frame = self.call(py, |Open { pool, trails }| {
+        let frame = self.call(py, |OpenPool { pool, trails }| {
             let scene = pool.render_state(env)?;
-            let make_twin = || auv_client::Pool::make(self.source.connect()?, &self.env_id, &self.options);
-            let trail = trails.get_or_insert_default().follow(env, &scene, make_twin)?;
+            let trail = trails.get_or_insert_default().follow(env, &scene, || self.make_twin())?;
             Ok(auv_draw::rgb(&auv_draw::scene_svg(&scene, trail)))
         })?;
         let frame = frame.map_err(|error| python::Error::new_err(error.to_string()))?;
         let pixels = Array3::from_shape_vec((frame.height, frame.width, 3), frame.pixels).expect("a frame is whole");
         Ok(PyArray3::from_owned_array(py, pixels))
+    }
+
+    fn reopen(&self, py: Python<'_>) -> PyResult<()> {
+        let pool = blocking(py, || self.make_twin())?;
+        *self.lock()? = Some(OpenPool { pool, trails: self.draws.then(Trails::default) });
+        Ok(())
     }
 
     fn close(&self) -> PyResult<()> {
@@ -188,8 +209,12 @@ impl Pool {
 }
 
 impl Pool {
+    fn make_twin(&self) -> Result<auv_client::Pool, Error> {
+        auv_client::Pool::make(self.source.connect()?, &self.env_id, &self.options)
+    }
+
     /// Never waits: the holder may need the GIL, or be this thread, interrupted by a signal handler.
-    fn lock(&self) -> PyResult<MutexGuard<'_, Option<Open>>> {
+    fn lock(&self) -> PyResult<MutexGuard<'_, Option<OpenPool>>> {
         self.open.try_lock().or_else(|error| match error {
             TryLockError::Poisoned(poisoned) => Ok(poisoned.into_inner()),
             TryLockError::WouldBlock => {
@@ -198,16 +223,20 @@ impl Pool {
         })
     }
 
-    fn with_open<T>(&self, call: impl FnOnce(&mut Open) -> PyResult<T>) -> PyResult<T> {
+    fn with_open<T>(&self, call: impl FnOnce(&mut OpenPool) -> PyResult<T>) -> PyResult<T> {
         call(self.lock()?.as_mut().ok_or_else(|| python::ClosedError::new_err("this environment was closed"))?)
     }
 
-    fn call<T: Send>(&self, py: Python<'_>, call: impl FnOnce(&mut Open) -> Result<T, Error> + Send) -> PyResult<T> {
+    fn call<T: Send>(
+        &self,
+        py: Python<'_>,
+        call: impl FnOnce(&mut OpenPool) -> Result<T, Error> + Send,
+    ) -> PyResult<T> {
         self.with_open(|open| blocking(py, || call(open)))
     }
 
     fn step(&self, py: Python<'_>, actions: Vec<f64>) -> PyResult<StepReply> {
-        let step = |Open { pool, trails }: &mut Open| match trails {
+        let step = |OpenPool { pool, trails }: &mut OpenPool| match trails {
             None => pool.step(actions),
             Some(trails) => pool.step(&actions[..]).and_then(|reply| trails.advance(pool, &actions).map(|()| reply)),
         };
@@ -224,7 +253,7 @@ impl Pool {
         mut mask: Vec<bool>,
         call: impl FnOnce(&mut auv_client::Pool) -> Result<ResetReply, Error> + Send,
     ) -> PyResult<(Observations<'py>, Dict<'py>)> {
-        let mut reply = self.call(py, |Open { pool, trails }| {
+        let mut reply = self.call(py, |OpenPool { pool, trails }| {
             let reply = call(pool)?;
             trails.as_mut().map_or(Ok(()), |trails| trails.restart(pool, &mask)).map(|()| reply)
         })?;

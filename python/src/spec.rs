@@ -1,6 +1,6 @@
 //! An environment's spec as plain Python data.
 
-use auv_client::v1::{BoxSpace, EnvironmentSpec, environment_spec::ActionSpace};
+use auv_client::v1::{BoxSpace, Component, EnvironmentSpec, Role, environment_spec::ActionSpace};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pythonize::pythonize;
@@ -27,7 +27,10 @@ pub fn describe<'py>(py: Python<'py>, spec: &EnvironmentSpec) -> PyResult<Bound<
 
 fn components(space: Option<&BoxSpace>) -> Vec<Value> {
     let components = space.iter().flat_map(|space| &space.components);
-    components
-        .map(|c| json!({"name": c.name, "unit": c.unit, "low": c.low, "high": c.high, "scale": c.scale}))
-        .collect()
+    let describe = |component: &Component| {
+        let Component { name, unit, low, high, scale, .. } = component;
+        let role = (component.role() != Role::NoRole).then(|| component.role().as_str_name().to_lowercase());
+        json!({"name": name, "unit": unit, "low": low, "high": high, "scale": scale, "role": role})
+    };
+    components.map(describe).collect()
 }

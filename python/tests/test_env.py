@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AutoresetMode
 from support import IDS, assert_fresh, assert_same, run_script, varied
 
 
@@ -64,9 +65,58 @@ def test_seeding():
     assert maps(None) != maps(None)
     assert len({str(one) for one in maps(0, None, 1, 2**32, 2**64 - 1)}) == 5
     assert maps(np.uint64(7)) == maps(7)
-    for seed in (-1, 2**64, 1.5):
+    assert maps(2**64) == maps(2**64) != maps(0)
+    for seed in (-1, 1.5):
         with pytest.raises(auv_gym.InvalidArgumentError, match="seed"):
             maps(seed)
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_np_random_and_its_seed_are_obeyed(make):
+    env = make("AuvDepthSea-v0")
+    unseeded = env.reset()
+    assert_same(env.reset(seed=env.np_random_seed), unseeded)
+
+    def episodes(seed):
+        env.unwrapped.np_random = np.random.default_rng(seed)
+        return [env.reset()[0].tolist() for _ in range(2)]
+
+    first, second = episodes(0)
+    assert first != second and [first, second] == episodes(0) != episodes(1)
+
+
+def test_a_long_seed_gives_a_vector_environment_what_it_gives_single_ones():
+    ours, theirs = (gymnasium.make_vec("AuvDepthSea-v0", 3, mode) for mode in ("vector_entry_point", "sync"))
+    assert_same(ours.reset(seed=2**64 - 2), theirs.reset(seed=2**64 - 2))
+
+
+def test_a_changed_file_changes_neither_a_reopened_environment_nor_a_copy(server, tmp_path):
+    path = tmp_path / "map.csv"
+    path.write_text("x,y,radius\n30,30,5\n")
+    env = auv_gym.Env("AuvSonar-v0", server=server, obstacles=path)
+    path.write_text("x,y,radius\n60,60,1\n")
+    env.close()
+    for same in (env, copy.deepcopy(env)):
+        same.reset()
+        assert same.render_state()["obstacles"] == [{"x": 30, "y": 30, "radius": 5}]
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_a_copy_made_with_every_key_is_the_same(env_id):
+    env = auv_gym.VectorEnv(env_id, **auv_gym.VectorEnv(env_id).task["config"])
+    assert copy.deepcopy(env).task == env.task
+
+
+def test_a_spec_with_paths_numpy_values_and_enums_can_be_stored():
+    config = {"observation": Path("paper"), "target_depth": np.array([2, 9]), "autoreset_mode": AutoresetMode.SAME_STEP}
+    envs = gymnasium.make_vec("AuvDepth-v0", 2, **config)
+    again = gymnasium.make_vec(EnvSpec.from_json(envs.spec.to_json()))
+    assert (again.task, again.num_envs, again.autoreset_mode) == (envs.task, 2, AutoresetMode.SAME_STEP)
+
+
+def test_components_have_roles():
+    roles = [component["role"] for component in auv_gym.Env("AuvSonar-v0").task["observations"]]
+    assert roles == ["beam"] * 7 + [None]
 
 
 def test_a_reset_reopens_a_closed_environment_and_keeps_it_repeatable(server):

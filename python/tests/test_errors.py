@@ -31,9 +31,16 @@ def test_a_wrong_argument_is_named(arguments, message, server):
     assert pickle.loads(pickle.dumps(caught.value)).args == caught.value.args
 
 
-def test_a_huge_pool_is_refused(server):
-    with pytest.raises(auv_gym.LimitError, match="num_envs"):
+def test_an_unknown_key_is_also_pythons_usual_error(server):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'") as caught:
+        gymnasium.make("AuvDepth-v0", frameskip=1, server=server)
+    assert isinstance(caught.value, auv_gym.InvalidArgumentError)
+
+
+def test_a_huge_pool_is_refused_and_only_a_server_names_its_flag(server):
+    with pytest.raises(auv_gym.LimitError, match="num_envs") as caught:
         gymnasium.make_vec("AuvDepth-v0", 10**9, server=server)
+    assert ("--max-pool-envs" in str(caught.value)) == (server is not None)
 
 
 @pytest.mark.parametrize(

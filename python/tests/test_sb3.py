@@ -63,6 +63,13 @@ def test_attributes_and_methods():
         envs.set_attr("speed", 2.0)
 
 
+@pytest.mark.parametrize(("limit", "expected"), [(50, 50), (None, 1000), (-1, None)])
+def test_the_spec_has_the_config_and_the_time_limit(limit, expected):
+    [spec] = VecEnv("AuvDepth-v0", target_depth=np.float32(9), max_episode_steps=limit).get_attr("spec")
+    env = gymnasium.make(type(spec).from_json(spec.to_json()))
+    assert (env.unwrapped.task["config"]["target_depth"], env.spec.max_episode_steps) == (9, expected)
+
+
 def test_a_learner_can_be_made_after_a_window_was_shown():
     script = """
         import auv_gym
