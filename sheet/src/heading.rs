@@ -30,9 +30,9 @@ pub fn of_row(cells: &StringRecord, is_spaced: bool) -> Vec<Heading> {
     cells.chunk_by(is_one_heading).map(|words| Heading::new(words.join(" "))).collect()
 }
 
-/// Returns whether the cells are units. A heading that had another unit gets both, which nobody accepts.
+/// Returns whether the cells are units. A heading with another gets both, to be refused.
 pub fn take_units(headings: &mut [Heading], cells: &StringRecord) -> bool {
-    let is_unit = |cell| UNITS.split(' ').any(|unit| unit == snake_case(&plain(cell)));
+    let is_unit = |cell| cell == "-" || UNITS.split(' ').any(|unit| unit == snake_case(&plain(cell)));
     let is_number = |cell: &str| cell != "1" && cell.replace(',', ".").parse::<f64>().is_ok();
     let are_units = cells.len() == headings.len() && cells.iter().any(is_unit) && !cells.iter().any(is_number);
     for (heading, unit) in headings.iter_mut().zip(cells.iter().map(plain)) {

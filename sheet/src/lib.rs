@@ -1,4 +1,4 @@
-//! Tables of numbers, as people type them and spreadsheets save them. Errors begin with the line.
+//! Tables of numbers, as typed or as spreadsheets save them. Errors begin with the line.
 
 mod heading;
 mod number;
@@ -17,7 +17,7 @@ pub struct Sheet {
     pub fewest_cells: usize,
     separator: u8,
     header_line: usize,
-    /// The header and any row of units, which may be repeated.
+    /// The header and its units, which may recur.
     header_rows: Vec<StringRecord>,
     body: String,
 }
@@ -78,7 +78,8 @@ impl Sheet {
                 let Some(column) = column else { continue };
                 let cell = cells.get(column).unwrap_or("");
                 let name = &self.headings[column].name;
-                *number = marks.parse(cell, |cause| refusal(format!("{name} is \"{cell:.60}\", which {cause}")))?;
+                *number = marks
+                    .parse(cell, |cause| refusal(format!("{name} is {:.60}, which {cause}", format!("{cell:?}"))))?;
             }
             visit(line, &numbers, &cells).map_err(refusal)?;
         }
@@ -103,7 +104,7 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = (usize, StringRecord)
     let reader =
         ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
     reader.into_records().filter_map(move |row| {
-        let row = row.expect("text in memory always reads");
+        let row = row.expect("text always reads");
         let trimmed = row.iter().map(|cell| cell.trim().trim_matches('"').trim());
         let cells: StringRecord = trimmed.filter(|cell| separator != b' ' || !cell.is_empty()).collect();
         // The reader's position is before the empty lines that it skipped.

@@ -1,6 +1,6 @@
 const GROUPING: [char; 6] = ['.', ',', ' ', '\u{a0}', '\u{202f}', '\''];
 
-/// What a file's numbers have shown of the point and of the comma.
+/// What a file has shown of the point and of the comma.
 #[derive(Default)]
 pub struct DecimalMarks {
     is_evident: [bool; 2],

@@ -42,6 +42,7 @@ fn ordinary_forms_read_alike() {
         "title, \"open\n\n# a b\n1.25e3   2.5",
         "a / m  b (m)\n1'250 2.500 \n1250 2.5",
         "a,b\nm,[m]\n1250,2.500\na,b\nm,[m]\n",
+        "a,b\n-,-\n1250,2.5\n",
         "b|note|a|\n(m)||m|\n2.5|4.5.2024|1250\n",
     ] {
         let rows = read(text).unwrap_or_else(|error| panic!("{error} in {text}"));

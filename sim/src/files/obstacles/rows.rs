@@ -37,7 +37,7 @@ pub fn read(text: &str) -> Result<Vec<(usize, Obstacle)>, String> {
         } else {
             let corners = corners(group, !names.insert(polygon));
             Obstacle::Polygon {
-                polygon: corners.map_err(|problem| format!("line {line}: polygon \"{polygon:.60}\" {problem}"))?,
+                polygon: corners.map_err(|problem| format!("line {line}: polygon {} {problem}", quoted(polygon)))?,
             }
         };
         map.push((line, obstacle));
@@ -87,8 +87,8 @@ fn corners(group: &[Row], is_name_taken: bool) -> Result<Vec<[f64; 2]>, String> 
     }
     if let Some(other) = group.iter().find(|row| could_be_two && row.polygon != *name) {
         return Err(format!(
-            "is followed by \"{:.60}\", which differs only in letter case. Is it one or two?",
-            other.polygon
+            "is followed by {}, which differs only in letter case. Is it one or two?",
+            quoted(&other.polygon)
         ));
     }
     if group.len() < FEWEST_CORNERS {
@@ -106,4 +106,9 @@ fn corners(group: &[Row], is_name_taken: bool) -> Result<Vec<[f64; 2]>, String> 
         ));
     }
     Ok(corners)
+}
+
+/// Shortened, and with control characters escaped.
+fn quoted(name: &str) -> String {
+    format!("{:?}", name.chars().take(60).collect::<String>())
 }
