@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike, NDArray
 
 from auv_gym import _arguments, spec
-from auv_gym._base import RENDER_MODES, SLOWEST_FPS, PoolOwner, implicit_seed, split_infos
+from auv_gym._base import RENDER_MODES, SLOWEST_FPS, PoolOwner, implicit_seed
 
 Observation = NDArray[np.float32]
 
@@ -76,7 +76,7 @@ class Env(PoolOwner, gymnasium.Env[Observation, Any]):
     def _first(self, observations: Observation, infos: dict[str, Any]) -> tuple[Observation, dict[str, Any]]:
         self._is_started = True
         self._show()
-        info = split_infos(infos, 1)[0]
+        info = {key: column.item() for key, column in infos.items() if key[0] != "_"}
         # TorchRL's info reader needs a dtype on each value, but cannot ask for one. JSON needs plain values.
         self._has_numpy_infos = "torchrl" in sys.modules
         if self._has_numpy_infos:
