@@ -5,9 +5,10 @@ use auv_fuzz::Checked;
 use auv_proto::Config;
 use serde_json::json;
 
-const READERS: [(&str, &str); 6] = [
+const READERS: [(&str, &str); 7] = [
     ("AuvDepth-v0", "vehicle"),
     ("AuvNavigate3d-v0", "vehicle"),
+    ("AuvFree-v0", "vehicle"),
     ("AuvSonar-v0", "obstacles"),
     ("AuvSonarSea-v0", "obstacles"),
     ("AuvNavigate3d-v0", "obstacles"),

@@ -29,14 +29,16 @@ with grpc.insecure_channel(args.server, options) as channel:
     pool_id = gym.Make(make).pool_id
 
     observation = gym.Reset(gym_pb2.ResetRequest(pool_id=pool_id, seeds=[0])).observations
-    total, truncated = 0.0, False
+    total = 0.0
+    truncated = False
     while not truncated:
         # Ask for a pitch that leads to the target, and move the stern plane to get it.
         height, pitch, _, _, pitch_rate, _ = observation
         wanted_pitch = max(-0.5, min(0.5, -0.4 * height))
         fin = 6.0 * (pitch - wanted_pitch) + 4.0 * pitch_rate
         step = gym.Step(gym_pb2.StepRequest(pool_id=pool_id, actions=[fin]))
-        observation, truncated = step.observations, step.truncated[0]
+        observation = step.observations
+        truncated = step.truncated[0]
         total += step.rewards[0]
 
     scene = gym.RenderState(gym_pb2.RenderStateRequest(pool_id=pool_id)).scene

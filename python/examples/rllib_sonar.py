@@ -34,7 +34,8 @@ class Worker(SingleAgentEnvRunner):
 def success_rate(module: RLModule, episodes: int = 500) -> float:
     envs = gymnasium.make_vec(ENV_ID, num_envs=episodes, server=servers[0])
     observations, _ = envs.reset(seed=10**9)
-    running, succeeded = np.ones(episodes, bool), np.zeros(episodes, bool)
+    running = np.ones(episodes, bool)
+    succeeded = np.zeros(episodes, bool)
     while running.any():
         logits = module.forward_inference({"obs": torch.from_numpy(observations)})["action_dist_inputs"]
         observations, _, terminated, truncated, infos = envs.step(logits.argmax(1).numpy())
