@@ -1,62 +1,251 @@
-"""Trains the depth and sonar recipes on many seeds, and holds each run to its targets.
+"""Trains each recipe on several seeds, flies it on cases beyond its own test, and holds each run to its targets.
 
-Usage: python benches/learning.py [depth] [sonar], after `cargo build --release`.
+Run `python benches/learning.py` after `cargo build --release`. It exits with 1 if a target is missed.
 """
 
+import argparse
 import json
+import math
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-AGENT = Path(__file__).parents[1] / "target/release/auv-agent"
-SEEDS = {"depth": range(1, 11), "sonar": range(1, 6)}
-# Further evaluations, each of which adds its success rate as a column.
-VARIATIONS = {
-    "depth": {"perturbed": "--set=env.start_noise=1", "targets_2_to_20": "--set=env.target_depth=[2,20]"},
-    "sonar": {"other_maps": "--seed=1"},
-}
-# Each column's lowest and highest passing value.
-TARGETS = {
-    "depth": {
-        "return": (3750, 5000),
-        "settling_s": (0, 12),
-        "steady_rms_m": (0, 0.03),
-        "fin_travel": (0, 0.05),
-        "perturbed": (1, 1),
-        "targets_2_to_20": (1, 1),
+ROOT = Path(__file__).parents[1]
+AGENT = ROOT / "target/release/auv-agent"
+EXAMPLES = ROOT / "docs/examples"
+
+
+@dataclass(frozen=True)
+class Case:
+    """Changes to a recipe's environment, on which the policies and the tuned baseline fly the same episodes."""
+
+    name: str
+    env: Mapping[str, object]
+    # How far a policy's success rate may fall short of the baseline's. None marks a documented limit of the recipe.
+    allowance: float | None = 0.05
+    episodes: int = 500
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Trial:
+    env_id: str
+    baseline: str
+    seeds: range
+    cases: Sequence[Case]
+    # The lowest and highest passing value of entries in a run's summary.json.
+    targets: Mapping[str, tuple[float, float]]
+
+
+def new_set_point(first: list[float], then: float, steps: int) -> dict[str, object]:
+    """Level flight at a depth drawn from `first`, and after 20 s a new set point."""
+    return {"start_at_target": True, "target_depth": first, "target_schedule": [[20, then]], "max_episode_steps": steps}
+
+
+ANY_HEADING = {"start_heading_deg": [-180, 180]}
+
+DEPTH = Trial(
+    "AuvDepth-v0",
+    "pid",
+    range(1, 21),
+    [
+        Case("from 2-30 m to 5 m", new_set_point([2, 30], 5, 1000), allowance=0),
+        Case("from 2-30 m to 27 m", new_set_point([2, 30], 27, 1000), allowance=0),
+        Case("from 2-25.5 m to 0.5 m", new_set_point([2, 25.5], 0.5, 1000), allowance=0),
+        Case("steps of up to 1 m", new_set_point([9, 11], 10, 600), allowance=0),
+        Case("from the surface to 2-25 m", {"target_depth": [2, 25]}, allowance=0),
+        Case("perturbed starts", {"start_noise": 1}, allowance=0, episodes=1000),
+    ],
+    {
+        "eval.return": (3750, math.inf),
+        "eval.settling_s": (0, 12),
+        "eval.steady_rms_m": (0, 0.03),
+        "eval.fin_travel": (0, 0.05),
+        "eval_wide.success_rate": (1, 1),
+        "wall_s": (0, 15),
     },
-    "sonar": {"success_rate": (0.99, 1), "path_m": (0, 160), "other_maps": (0.99, 1)},
+)
+
+SONAR = Trial(
+    "AuvSonar-v0",
+    "potential-field",
+    range(1, 6),
+    [
+        Case("maps that played no part in tuning", {}, allowance=0.01, episodes=1000, seed=1),
+        Case("the way back, from any heading", {"start": [100, 100], "goal": [0, 0], **ANY_HEADING}),
+        Case("a goal at (100, 0)", {"goal": [100, 0]}),
+        Case("an empty map, from any heading", {"obstacles": [], **ANY_HEADING}),
+        Case("20 obstacles", {"obstacle_count": 20}),
+        Case("30 obstacles of radius 2 m", {"obstacle_count": 30, "obstacle_radius": 2}),
+        Case("5 obstacles of radius 10 m", {"obstacle_count": 5, "obstacle_radius": 10}, allowance=0.1),
+    ],
+    {"eval.success_rate": (0.99, 1), "eval.path_m": (0, 160), "eval_wide.success_rate": (0.98, 1)},
+)
+
+DEPTH_SEA = Trial(
+    "AuvDepthSea-v0",
+    "pid",
+    range(1, 4),
+    [
+        Case("from 20-35 m up to 10 m", new_set_point([20, 35], 10, 900)),
+        Case("from 3-20 m down to 28 m", new_set_point([3, 20], 28, 900)),
+        Case("from the surface", {"start_at_target": False, "target_change_seconds": 0, "max_episode_steps": 900}),
+        Case("set points of 50-100 m", {"target_depth": [50, 100]}),
+        Case("set points of 200-400 m", {"target_depth": [200, 400]}),
+        Case("a current of 0.5-1 m/s", {"current_speed": [0.5, 1]}),
+        Case("a hull 0-3 N heavy", {"net_buoyancy": [-3, 0]}, allowance=0.15),
+        Case("set points of 3-5 m, in the waves", {"target_depth": [3, 5]}, allowance=None),
+    ],
+    {"eval.return": (95, math.inf), "eval_wide.success_rate": (0.93, 1)},
+)
+
+TERRAIN = Trial(
+    "AuvTerrain-v0",
+    "pid",
+    range(1, 4),
+    [
+        Case("`ridge.csv`", {"seabed": EXAMPLES / "ridge.csv"}),
+        Case("a level seabed", {"seabed_slope": 0}),
+        Case("a long rise of 1 in 4", {"seabed": [[0, 80], [20, 80], [220, 30]]}),
+        Case("a long fall of 1 in 4", {"seabed": [[0, 30], [20, 30], [220, 80]]}),
+        Case("a seabed at 500 m", {"seabed_depth": 500}),
+        Case("a start up to 20 m too high", {"start_altitude_spread": 20, "seabed_depth": 60}),
+        Case("altitudes of 2-6 m", {"target_altitude": [2, 6]}, allowance=None),
+    ],
+    {"eval.return": (555, math.inf)},
+)
+
+SONAR_SEA = Trial(
+    "AuvSonarSea-v0",
+    "vfh",
+    range(1, 4),
+    [
+        Case("the way back, from any heading", {"start": [100, 100], "goal": [0, 0], **ANY_HEADING}),
+        Case("a goal at (100, 0)", {"goal": [100, 0]}),
+        Case("an empty map, with a goal 25 m away", {"obstacles": [], "goal": [0, 25], **ANY_HEADING}),
+        Case("a goal of radius 3 m", {"goal_radius": 3}),
+        Case("`harbour.csv`", {"obstacles": EXAMPLES / "harbour.csv"}),
+        Case("an island of radius 20 m", {"obstacles": [[50, 50, 20]]}),
+        Case("a wall of 42 m across the way", {"obstacles": "[{polygon = [[35, 65], [65, 35], [67, 37], [37, 67]]}]"}),
+        Case(
+            "a passage of 570 m",
+            {"goal": [400, 400], "arena": [-20, 430], "obstacle_area": [10, 390], "max_episode_steps": 1500}
+            | {"obstacle_count": 40, "polygon_count": 40},
+        ),
+    ],
+    {"eval.success_rate": (0.98, 1), "eval_wide.success_rate": (0.9, 1)},
+)
+
+LAWNMOWER = [[100, 0, 15], [100, 20, 15], [0, 20, 15], [0, 40, 15], [100, 40, 15]]
+NAVIGATE_3D = Trial(
+    "AuvNavigate3d-v0",
+    "vfh",
+    range(1, 4),
+    [
+        Case("a lawnmower survey in open water", {"obstacles": [], "waypoints": LAWNMOWER, "max_episode_steps": 1200}),
+        Case("eight waypoints", {"waypoint_count": 8, "max_episode_steps": 1600}),
+        Case("legs of 15-25 m", {"leg_length": [15, 25]}),
+        Case(
+            "legs of 150-250 m",
+            {"leg_length": [150, 250], "arena": [-30, 430], "obstacle_area": [0, 400], "max_episode_steps": 2000}
+            | {"obstacle_count": 150},
+        ),
+        Case("slopes of up to 0.4, at 3-27 m", {"leg_slope": 0.4, "depths": [3, 27]}),
+        Case("depths of 3-6 m", {"start_depth": 3, "depths": [3, 6], "obstacle_count": 15}),
+        Case("depths of 90-110 m", {"start_depth": 100, "depths": [90, 110], "floor_depth": 200}),
+        Case(
+            "a seamount from floor to surface",
+            {"obstacles": "[{x = 40, y = 40, depth = 15, radius = 20}]", "waypoints": [[90, 90, 15]]},
+        ),
+    ],
+    {"eval.success_rate": (0.99, 1), "eval_wide.success_rate": (0.97, 1)},
+)
+
+TRIALS = {
+    "depth": DEPTH,
+    "sonar": SONAR,
+    "depth-sea": DEPTH_SEA,
+    "terrain": TERRAIN,
+    "sonar-sea": SONAR_SEA,
+    "navigate-3d": NAVIGATE_3D,
 }
 
 
 def agent(*arguments: object) -> str:
-    return subprocess.run([AGENT, *map(str, arguments)], capture_output=True, text=True, check=True).stdout
+    done = subprocess.run([AGENT, *map(str, arguments)], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{done.args} failed:\n{done.stderr}")
+    return done.stdout
 
 
-def measure(recipe: str, seed: int) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as run:
-        agent("train", recipe, "--seed", seed, "--out", run)
-        summary = json.loads(Path(run, "summary.json").read_text())
-        measured = {**summary["eval"], "wall_s": summary["wall_s"]}
-        for column, option in VARIATIONS[recipe].items():
-            means = json.loads(agent("eval", run, option, "--episodes", 1000, "--json"))
-            measured[column] = means["success_rate"]
-    return measured
+def train(recipe: str, seed: int, folder: Path) -> Path:
+    run = folder / f"{recipe}-seed{seed}"
+    agent("train", recipe, "--seed", seed, "--out", run)
+    return run
+
+
+def summary_entry(run: Path, dotted_key: str) -> float:
+    entry = json.loads((run / "summary.json").read_text())
+    for key in dotted_key.split("."):
+        entry = entry[key]
+    return entry
+
+
+def success_rate(controller: str | Path, env_id: str, case: Case) -> float:
+    """A value that is text or a path goes to `--set` as it is. JSON's numbers and lists are TOML too."""
+    values = {key: value if isinstance(value, str | Path) else json.dumps(value) for key, value in case.env.items()}
+    options = [f"--set=env.{key}={value}" for key, value in values.items()]
+    means = agent(
+        "eval", controller, "--env", env_id, "--episodes", case.episodes, "--seed", case.seed, "--json", *options
+    )
+    return json.loads(means)["success_rate"]
+
+
+def holds(name: str, measured: Mapping[int, float], low: float, high: float, demand: str) -> bool:
+    """Prints a row with the range of `measured`, which has a value for each seed."""
+    missed = [seed for seed, value in measured.items() if not low <= value <= high]
+    verdict = f"MISSED by seeds {missed}" if missed else ""
+    print(
+        f"| {name} | {min(measured.values()):.4g} to {max(measured.values()):.4g} | {demand} | {verdict} |", flush=True
+    )
+    return not missed
+
+
+def judge(trial: Trial, runs: Mapping[int, Path]) -> bool:
+    verdicts = []
+    for key, (low, high) in trial.targets.items():
+        measured = {seed: summary_entry(run, key) for seed, run in runs.items()}
+        verdicts.append(holds(f"`{key}`", measured, low, high, f"{low} to {high}"))
+    for case in trial.cases:
+        baseline = success_rate(trial.baseline, trial.env_id, case)
+        measured = {seed: success_rate(run, trial.env_id, case) for seed, run in runs.items()}
+        least = 0 if case.allowance is None else round(baseline - case.allowance, 6)
+        demand = f"{least:.4g}, where `{trial.baseline}` has {baseline:.4g}"
+        verdicts.append(holds(f"success: {case.name}", measured, least, 1, demand))
+    return all(verdicts)
 
 
 def main() -> int:
-    misses = 0
-    for recipe in sys.argv[1:] or SEEDS:
-        columns = [*TARGETS[recipe], "wall_s"]
-        print(f"{recipe:8}", *(f"{column:>16}" for column in columns))
-        for seed in SEEDS[recipe]:
-            measured = measure(recipe, seed)
-            missed = [name for name, (low, high) in TARGETS[recipe].items() if not low <= measured[name] <= high]
-            misses += len(missed)
-            cells = (f"{measured[column]:16.4f}" for column in columns)
-            print(f"seed {seed:<3}", *cells, *(f"MISSED {name}" for name in missed), flush=True)
-    return int(misses > 0)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recipes", nargs="*", metavar="RECIPE", help=f"some of {', '.join(TRIALS)} (default: all)")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="keep the runs in this folder")
+    args = parser.parse_args()
+    if unknown := set(args.recipes) - set(TRIALS):
+        parser.error(f"unknown recipes: {', '.join(sorted(unknown))}. See --help")
+
+    verdicts = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for recipe in args.recipes or TRIALS:
+            trial = TRIALS[recipe]
+            print(
+                f"\n| `{recipe}`, seeds 1 to {trial.seeds[-1]} | measured | demanded | |\n|---|---|---|---|", flush=True
+            )
+            runs = {seed: train(recipe, seed, args.out or Path(scratch)) for seed in trial.seeds}
+            verdicts.append(judge(trial, runs))
+    return int(not all(verdicts))
 
 
 if __name__ == "__main__":

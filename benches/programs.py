@@ -16,7 +16,12 @@ AGENT, SERVER, EXAMPLES = RELEASE / "auv-agent", RELEASE / "auv-server", RELEASE
 
 Settings = Mapping[str, object]
 # For runs that time something other than validation and the final test.
-UNTESTED: Settings = {"validation.period_steps": 10**12, "validation.episodes": 1, "test_episodes": 1}
+UNTESTED: Settings = {
+    "validation.period_steps": 10**12,
+    "validation.episodes": 1,
+    "test_episodes": 1,
+    "wide_test": None,
+}
 
 
 def run(*command: object, env: Mapping[str, str] | None = None) -> str:

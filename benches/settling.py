@@ -24,10 +24,8 @@ ENV_ID = "auv_gym:AuvDepth-v0"
 SETTLING_S = 12
 EPISODE_STEPS = 1000
 RECIPE = tomllib.loads((programs.RELEASE.parents[1] / "agents/recipes/depth.toml").read_text())
-CHECK_STEPS = RECIPE["validation"]["period_steps"]
-# The learner's defaults, which the recipe leaves alone.
-DDPG = {"actor_rate": 3e-4, "critic_rate": 1e-3}
-DDPG |= RECIPE["ddpg"]
+CHECK_STEPS = 2500
+DDPG = RECIPE["ddpg"]
 
 Policy = Callable[[Any], Any]
 
@@ -35,7 +33,7 @@ Policy = Callable[[Any], Any]
 @contextlib.contextmanager
 def ours() -> Iterator[Meter]:
     """The recipe over TCP, validated on the task's default episode."""
-    default_episode = {"start_noise": 0, "target_depth": 5, "max_episode_steps": EPISODE_STEPS}
+    default_episode = {"target_depth": 5, "target_schedule": None, "max_episode_steps": EPISODE_STEPS}
     settings = {**programs.UNTESTED, "validation.period_steps": CHECK_STEPS}
     settings |= {f"validation.env.{key}": value for key, value in default_episode.items()}
     seeds = itertools.count(1)
@@ -80,7 +78,7 @@ def seconds_to_settle(train: Callable[[], object], policy: Policy) -> float:
 
 @contextlib.contextmanager
 def sbx_ddpg(updates_in_call: int = 50) -> Iterator[Meter]:
-    """It has all of the recipe but the penalty before the tanh. Rates and noise stay at their first values."""
+    """It has all of the recipe but Huber's loss and the penalty before the tanh. Rates and noise do not fade."""
     import sbx
     from auv_gym.sb3 import VecEnv
     from stable_baselines3.common.logger import Logger
