@@ -18,7 +18,11 @@ const BLOCK_ENVS: usize = 8;
 /// What a column takes besides its values, in each thread's part of the results.
 const COLUMN_BYTES: usize = 64;
 
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+/// No pool is stepped by more threads than this.
+static MAX_THREADS: LazyLock<usize> = LazyLock::new(|| {
+    let chosen = std::env::var("RAYON_NUM_THREADS").ok().and_then(|count| count.parse().ok());
+    std::thread::available_parallelism().map_or(1, usize::from).max(chosen.unwrap_or(0))
+});
 
 #[derive(Clone, Copy)]
 pub struct PoolCost {
@@ -60,7 +64,7 @@ impl PoolCost {
         // Each thread has rows of its own for one block's actions, observations and infos.
         let blocks = envs.div_ceil(BLOCK_ENVS);
         let block_values = BLOCK_ENVS * (spec.actions.size() + spec.observations.len() + spec.infos.len());
-        let scratch_bytes = blocks.min(*CORES) * block_values * size_of::<f64>();
+        let scratch_bytes = blocks.min(*MAX_THREADS) * block_values * size_of::<f64>();
         let parts_bytes = blocks * rows * spec.infos.len() * COLUMN_BYTES;
         let step_work = COPIES_OF_A_REPLY * reply_bytes + parts_bytes;
         // A snapshot exists in three copies as it is taken or restored, of which `snapshot_scratch_bytes` covers two.

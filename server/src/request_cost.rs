@@ -14,6 +14,12 @@ const VALUE_BYTES: usize = 320;
 const TABLE_BYTES: usize = 4096;
 /// Copies of a text, while it is decoded, cleaned and split into lines.
 const COPIES_OF_A_TEXT: usize = 8;
+/// A word of a file may become a value of the config.
+const WORD_BYTES: usize = 192;
+/// Punctuation or a line's end becomes a cell of a sheet, or a token of TOML.
+const SEPARATOR_BYTES: usize = 96;
+/// A line of TOML such as `a.b = 1` makes a small table, which takes as much as this many values.
+const VALUES_IN_AN_ASSIGNMENT: usize = 6;
 /// An entry of the config key `vehicles` may only name its base, and then grows into that vehicle's whole table.
 const VEHICLE_BYTES: usize = 96 << 10;
 /// A decoded integer, in a list that grows by doubling.
@@ -116,13 +122,28 @@ impl RequestCost {
         Ok(items)
     }
 
-    /// A text may be a file, in which each word or number becomes a value, and each brace may open a table.
+    /// A text may be a sheet, TOML or JSON. This covers whichever takes the most.
     fn add_text(&mut self, text: &[u8]) {
-        let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte);
-        let words = text.split(|byte| !is_in_word(byte)).filter(|word| !word.is_empty()).count();
-        let count = |wanted: u8| text.iter().filter(|&&byte| byte == wanted).count();
-        let values = words.max(count(b',')) + count(b'[');
-        self.extra_bytes += COPIES_OF_A_TEXT * text.len() + values * VALUE_BYTES + count(b'{') * TABLE_BYTES;
+        let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"._-".contains(byte);
+        let mut values = 0;
+        let mut tables = 0;
+        for word in text.split(|byte| !is_in_word(byte)).filter(|word| !word.is_empty()) {
+            values += 1;
+            // Each dot of a TOML key opens a table. A word's first dot may be a decimal point.
+            tables += word.iter().filter(|&&byte| byte == b'.').count().saturating_sub(1);
+        }
+        let mut separators = 0;
+        for byte in text.iter().filter(|&byte| !is_in_word(byte) && *byte != b' ') {
+            separators += 1;
+            match byte {
+                b'[' => values += 1,
+                b'=' => values += VALUES_IN_AN_ASSIGNMENT,
+                b'{' => tables += 1,
+                _ => {}
+            }
+        }
+        self.extra_bytes +=
+            COPIES_OF_A_TEXT * text.len() + separators * SEPARATOR_BYTES + values * WORD_BYTES + tables * TABLE_BYTES;
     }
 
     fn add_reset(&mut self, encoded: &[u8]) -> Result<(), Status> {

@@ -38,7 +38,8 @@ async function showPools() {
   const before = pools;
   const listed = await (await get("pools")).json();
   pools = new Map();
-  let [environments, totalRate] = [0, 0];
+  let environments = 0;
+  let totalRate = 0;
   for (const pool of listed) {
     const known = before.get(pool.number);
     const since = known?.seconds < pool.seconds ? known : { env_steps: 0, seconds: 0 };

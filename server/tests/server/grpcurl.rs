@@ -1,8 +1,18 @@
-//! Runs the grpcurl session of docs/protocol.md as it is printed there.
+//! What docs/protocol.md promises to clients in other languages, with its grpcurl session as it is printed there.
 
 use std::process::Command;
 
+use prost::Message;
+
 use crate::support::Running;
+
+#[test]
+fn each_proto_file_names_the_same_go_package() {
+    let files = prost_types::FileDescriptorSet::decode(auv_proto::FILE_DESCRIPTOR_SET).unwrap().file;
+    let own = files.iter().filter(|file| file.package() == "auv.v1");
+    let packages: Vec<_> = own.map(|file| file.options.as_ref().unwrap().go_package()).collect();
+    assert_eq!(packages, ["auv-gym/auv/v1;auvv1"; 2]);
+}
 
 #[test]
 fn the_documented_session_works() {

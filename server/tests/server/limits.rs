@@ -50,6 +50,13 @@ fn one_pool_is_refused_by_the_limit_that_it_breaks() {
 }
 
 #[test]
+fn a_simulator_inside_another_program_cites_no_flag() {
+    let client = auv_server::Server::new(auv_server::Limits::default()).into_private_client();
+    let refusal = client.make("AuvDepth-v0", &options(1 << 20, json!({}))).err().unwrap().to_string();
+    assert!(refusal.contains("environments in one pool") && !refusal.contains("--"), "{refusal}");
+}
+
+#[test]
 fn too_large_a_request_leaves_the_pool_usable() {
     let server = Running::start();
     let mut pool = server.client().make("AuvDepth-v0", &PoolOptions::default()).unwrap();

@@ -19,7 +19,8 @@ fn watching_any_task_changes_no_bit() {
     let server = Running::with_flags(&["--live"]);
     for (index, spec) in server.client().list_environments().unwrap().iter().enumerate() {
         let make = || server.client().make(&spec.id, &options(9, json!({"max_episode_steps": 12}))).unwrap();
-        let (mut watched, mut unwatched) = (make(), make());
+        let mut watched = make();
+        let mut unwatched = make();
         let play = |pool: &mut Pool, look: &dyn Fn(u32)| -> (Vec<StepReply>, _) {
             pool.reset(Some(5)).unwrap();
             let step = |tick: u32| {

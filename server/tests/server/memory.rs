@@ -202,6 +202,7 @@ fn a_request_that_would_grow_too_large_is_refused_and_its_stream_goes_on() {
     for config in [
         json!({"obstacles": vec![json!({"": null}); 300_000]}),
         json!({"obstacles": {"file": "map.csv", "text": "1,1,1\n".repeat(2_000_000)}}),
+        json!({"obstacles": {"file": "map.csv", "text": format!("x;y;radius\n{}", ";".repeat(5_000_000))}}),
     ] {
         assert_refused(
             server.client().make("AuvSonar-v0", &options(1, config)),

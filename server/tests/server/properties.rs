@@ -38,7 +38,8 @@ fn json_value() -> impl Strategy<Value = Value> {
 }
 
 fn any_move() -> impl Strategy<Value = Move> {
-    let (numbers, flags) = (|| prop::collection::vec(number(), 1..5), || prop::collection::vec(any::<bool>(), 0..5));
+    let numbers = || prop::collection::vec(number(), 1..5);
+    let flags = || prop::collection::vec(any::<bool>(), 0..5);
     let reset = (flags(), prop::collection::vec(any::<u64>(), 0..5), flags()).prop_map(|(mask, seeds, seed_mask)| {
         Request::Reset(v1::ResetRequest { mask, seeds, seed_mask, ..Default::default() })
     });
@@ -100,9 +101,10 @@ fn no_request_breaks_a_stream_yields_nan_or_touches_another_pool() {
         pool.reset(Some(1)).unwrap();
         std::cell::RefCell::new(pool)
     };
-    let (beside, alone) =
-        (bystander(server.client()), bystander(auv_server::Server::new(Default::default()).into_private_client()));
-    let (made, forged) = (std::cell::Cell::new(0), std::cell::Cell::new(0));
+    let beside = bystander(server.client());
+    let alone = bystander(auv_server::Server::new(Default::default()).into_private_client());
+    let made = std::cell::Cell::new(0);
+    let forged = std::cell::Cell::new(0);
 
     let cases = std::env::var("PROPTEST_CASES").map_or(1500, |cases| cases.parse().unwrap());
     let config = Config {
@@ -129,7 +131,8 @@ fn no_request_breaks_a_stream_yields_nan_or_touches_another_pool() {
             let pointer = place.get(&pointers(String::new(), &config)).clone();
             *config.pointer_mut(&pointer).unwrap() = value;
         }
-        let (env_id, config) = (specs[id].id.clone(), Some(config_to_struct(config.as_object().unwrap())));
+        let env_id = specs[id].id.clone();
+        let config = Some(config_to_struct(config.as_object().unwrap()));
         let make = v1::MakeRequest { env_id, num_envs: Some(NUM_ENVS as u32), config, autoreset_mode };
         let Reply::Make(reply) = ask(Some(Request::Make(make))) else { return Ok(()) };
         made.set(made.get() + 1);

@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
 use std::process::Command;
 
 use auv_client::{Client, Code, Error, Options, PoolOptions, Token};
@@ -215,6 +216,23 @@ fn a_connection_that_shows_no_token_is_closed_and_one_that_did_is_kept() {
     let server = folder.serve(&[]);
     let mut pool = server.client().with_options(folder.options()).make("AuvDepth-v0", &PoolOptions::default()).unwrap();
     let mut silent = TcpStream::connect(&server.address).unwrap();
+
+    // A Unix socket has no TLS, so a bare HTTP/2 client can stay on it and ignore what it is told.
+    let socket = folder.file("auv.sock");
+    let _unix_server = Running::with(command().args([
+        "--credentials",
+        folder.path(),
+        "--listen",
+        &format!("unix:{}", socket.display()),
+    ]));
+    let mut stubborn = UnixStream::connect(socket).unwrap();
+    stubborn.write_all(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0").unwrap();
+    stubborn.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    let mut frames = Vec::new();
+    stubborn.read_to_end(&mut frames).unwrap();
+    let goaway_header = b"\0\0\x08\x07\0\0\0\0\0";
+    assert!(frames.windows(goaway_header.len()).any(|window| window == goaway_header));
+
     silent.set_read_timeout(Some(std::time::Duration::from_secs(30))).unwrap();
     assert_eq!(silent.read(&mut [0]).unwrap(), 0);
     pool.reset(None).unwrap();

@@ -39,7 +39,8 @@ fn same_step_replies_hold_the_last_observation_of_each_ended_episode() {
         pool.reset(None).unwrap();
         pool.step([0.0, 1.0]).unwrap()
     };
-    let (same, next) = (last_step(AutoresetMode::SameStep), last_step(AutoresetMode::NextStep));
+    let same = last_step(AutoresetMode::SameStep);
+    let next = last_step(AutoresetMode::NextStep);
     assert_eq!(same.terminated, [false, true]);
     assert_eq!(same.final_observations, next.observations[8..]);
     assert_ne!(same.observations[8..], next.observations[8..]);
