@@ -17,6 +17,8 @@ pub const MIB: usize = 1 << 20;
 const CONNECTION_BYTES: usize = 4 * MIB;
 /// The most that building an environment takes beyond what the size of its config explains, as for a wide sonar's spec.
 const BUILD_BYTES: usize = 32 * MIB;
+/// More than any one pool reserves. While this much is free, reserving for a build cannot crowd out the pool that it is for.
+const PLENTY_BYTES: usize = 2048 * MIB;
 
 /// A number of bytes to reserve from.
 struct Budget {
@@ -98,7 +100,7 @@ impl Memory {
 
     /// Runs `build`, which makes an environment. Where memory is short, builds take turns, so this may block.
     pub fn build<T>(&self, build: impl FnOnce() -> T) -> T {
-        let is_plentiful = self.budget.used.load(Relaxed) + BUILD_BYTES <= self.budget.limit / 4;
+        let is_plentiful = self.budget.limit - self.budget.used.load(Relaxed) >= PLENTY_BYTES;
         if is_plentiful && let Ok(_reservation) = self.reserve(BUILD_BYTES) {
             return build();
         }

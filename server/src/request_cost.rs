@@ -18,8 +18,8 @@ const COPIES_OF_A_TEXT: usize = 8;
 const WORD_BYTES: usize = 192;
 /// Punctuation or a line's end becomes a cell of a sheet, or a token of TOML.
 const SEPARATOR_BYTES: usize = 96;
-/// A line of TOML such as `a.b = 1` makes a small table, which takes as much as this many values.
-const VALUES_IN_AN_ASSIGNMENT: usize = 6;
+/// A line of TOML such as `a.b = 1` or `[a.b]` makes a small table, which takes as much as this many values.
+const VALUES_IN_A_STATEMENT: usize = 6;
 /// An entry of the config key `vehicles` may only name its base, and then grows into that vehicle's whole table.
 const VEHICLE_BYTES: usize = 96 << 10;
 /// A decoded integer, in a list that grows by doubling.
@@ -132,16 +132,12 @@ impl RequestCost {
             // Each dot of a TOML key opens a table. A word's first dot may be a decimal point.
             tables += word.iter().filter(|&&byte| byte == b'.').count().saturating_sub(1);
         }
-        let mut separators = 0;
-        for byte in text.iter().filter(|&byte| !is_in_word(byte) && *byte != b' ') {
-            separators += 1;
-            match byte {
-                b'[' => values += 1,
-                b'=' => values += VALUES_IN_AN_ASSIGNMENT,
-                b'{' => tables += 1,
-                _ => {}
-            }
-        }
+        let separators = text.iter().filter(|&byte| !is_in_word(byte) && *byte != b' ').count();
+        let count = |wanted: u8| text.iter().filter(|&&byte| byte == wanted).count();
+        let lists = count(b'[');
+        let toml_statements = count(b'=') + lists.min(count(b'\n'));
+        values += lists + toml_statements * VALUES_IN_A_STATEMENT;
+        tables += count(b'{');
         self.extra_bytes +=
             COPIES_OF_A_TEXT * text.len() + separators * SEPARATOR_BYTES + values * WORD_BYTES + tables * TABLE_BYTES;
     }

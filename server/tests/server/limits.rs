@@ -31,6 +31,18 @@ fn a_total_is_named_when_it_is_reached_and_a_freed_pool_makes_room() {
 }
 
 #[test]
+fn one_pool_can_have_all_the_memory_but_the_allocators_eighth() {
+    let large = options(1 << 18, json!({}));
+    let roomy = Running::start();
+    let _pool = roomy.client().make("AuvDepth-v0", &large).unwrap();
+    let needed_mib = (roomy.metric("auv_pool_memory_bytes").unwrap() * 8 / 7) >> 20;
+    let make_under =
+        |mib: u64| Running::with_flags(&["--max-memory", &mib.to_string()]).client().make("AuvDepth-v0", &large);
+    make_under(needed_mib + 1).unwrap();
+    assert_refused(make_under(needed_mib - 1), Code::ResourceExhausted, "--max-memory");
+}
+
+#[test]
 fn one_pool_is_refused_by_the_limit_that_it_breaks() {
     let server = Running::start();
     let make = |num_envs, config| server.client().make("AuvSonar-v0", &options(num_envs, config));
