@@ -38,6 +38,7 @@ const VALUE_TABLE: u32 = 5;
 const VALUE_LIST: u32 = 6;
 const SNAPSHOT_CONFIG: u32 = 3;
 const SNAPSHOT_STEPS: u32 = 6;
+const SNAPSHOT_SECTION: u32 = 8;
 
 #[derive(Default)]
 pub struct RequestCost {
@@ -158,6 +159,7 @@ impl RequestCost {
                 _ = for_each_field(snapshot, |number, content| {
                     match number {
                         SNAPSHOT_STEPS => self.add_integers(content),
+                        SNAPSHOT_SECTION => self.extra_bytes += VALUE_BYTES,
                         SNAPSHOT_CONFIG if Some(hash_config(content)) != config_hash => {
                             self.builds_environment = true;
                             self.add_text(content);

@@ -171,6 +171,7 @@ async fn so_can_a_full_server_of_heavy_configs_and_maps() {
         ("AuvSonarSea-v0", 1, json!({"moving_count": 30_000, "arena": [-30, 5000], "obstacle_area": [0, 4900]})),
         ("AuvSonar-v0", 8, json!({"obstacle_count": 20_000, "obstacle_radius": 0.01})),
         ("AuvSonar-v0", 1, json!({"obstacles": circles})),
+        ("AuvFree-v0", 8, json!({"vehicles": vec![json!({"base": "bluerov2-heavy"}); 200]})),
         ("AuvTerrain-v0", 1, json!({"seabed": {"file": "seabed.csv", "text": format!("distance,depth\n{seabed}")}})),
     ] {
         fill_and_use(env_id, num_envs, config).await;
