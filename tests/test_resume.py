@@ -168,7 +168,7 @@ def test_a_signal_does_not_wait_for_a_validation(tmp_path):
 
 def test_validations_that_a_signal_cut_short_are_made_up_for(tmp_path):
     """Each validation outlasts the training that follows it, so some are running whenever the signal comes."""
-    arguments = short("depth", steps=3000, validation__episodes=1000, validation__period_steps=500)
+    arguments = short("depth", steps=3000, validation__episodes=4000, validation__period_steps=500)
     agent("train", *arguments, "--out", tmp_path / "whole")
     process = start("train", *arguments, "--out", tmp_path / "broken")
     wait_for((tmp_path / "broken/policy.safetensors").exists)

@@ -3,11 +3,13 @@ import os
 import pty
 import shutil
 import socket
+from pathlib import Path
 
 import pytest
 import tomllib
 from agent import ENVIRONMENT, agent, contents, finish, refusal, result, rows, server, short, start, summary
 
+BOW_PLANES = f"--set=env.vehicle={Path(__file__).parents[1] / 'docs/examples/nps-auv-ii.toml'}"
 DEPTH_METRICS = {"return", "success_rate", "settling_s", "overshoot_m", "steady_rms_m", "fin_travel"}
 SONAR_METRICS = {"return", "success_rate", "collision_rate", "path_m"}
 
@@ -229,3 +231,20 @@ def test_a_heading_names_a_vehicle_file_and_leaves_its_content_out(tmp_path):
     agent("train", *short("depth", steps=10, env__vehicle="mine.toml"), "--out", "run", cwd=tmp_path)
     heading = agent("compare", "run", "pid", "--episodes=1", cwd=tmp_path).splitlines()[0]
     assert 'vehicle="mine.toml"' in heading and "Remarks" not in heading
+
+
+@pytest.mark.parametrize("baseline", ["pid", "lqr"])
+def test_a_baseline_flies_the_stern_plane_and_leaves_bow_planes_at_zero(tmp_path, baseline):
+    means = json.loads(agent("eval", baseline, BOW_PLANES, "--episodes=1", "--json", "--csv", tmp_path / "steps.csv"))
+    assert means["steady_rms_m"] < 0.01
+    steps = rows(tmp_path / "steps.csv")[1:]
+    moves = {name: any(float(row[name]) for row in steps) for name in steps[0] if name.startswith("action_")}
+    assert moves.pop("action_stern_plane") and moves and not any(moves.values())
+
+
+def test_a_task_with_no_reward_is_refused_by_every_command(tmp_path, depth_run):
+    (tmp_path / "free.toml").write_text('env_id = "AuvFree-v0"\nalgorithm = "ddpg"\n')
+    assert "gives no reward" in refusal("train", "free.toml", cwd=tmp_path)
+    assert "the policy observes" in refusal("eval", depth_run, "--env=AuvFree-v0")
+    for command in ("eval", "compare", "tune"):
+        assert "Baselines that can: none" in refusal(command, "pid", "--env=AuvFree-v0")

@@ -116,13 +116,6 @@ impl Evaluator {
         Ok(())
     }
 
-    /// Makes an action the one that the server will execute.
-    fn clip(&self, action: &mut [f64]) {
-        for (value, bounds) in action.iter_mut().zip(continuous_actions(&self.spec)) {
-            *value = value.clamp(bounds.low, bounds.high);
-        }
-    }
-
     fn fly_batch(
         &self,
         pool: &mut Pool,
@@ -133,6 +126,7 @@ impl Evaluator {
     ) -> Result<Vec<Episode>> {
         let observation_size = self.spec.observations().len();
         let action_size = self.spec.action_size();
+        let action_bounds = continuous_actions(&self.spec);
         let reset = pool.reset_with(ResetRequest { seeds: seeds.to_vec(), ..ResetRequest::default() })?;
         controller.begin(pool, first_episode..first_episode + seeds.len())?;
 
@@ -161,7 +155,10 @@ impl Evaluator {
                 if let Some(value) = action.iter().find(|value| !value.is_finite()) {
                     bail!("the controller's action is {value} in the episode with the seed {}", seeds[env]);
                 }
-                self.clip(action);
+                // The metrics and the trace take the action as the server will execute it.
+                for (value, bounds) in action.iter_mut().zip(action_bounds) {
+                    *value = value.clamp(bounds.low, bounds.high);
+                }
                 actions[env * action_size..][..action_size].copy_from_slice(action);
             }
             let step = pool.step(actions)?;

@@ -35,7 +35,8 @@ pub struct History {
     /// The steps, counted from 0, that are the first under a new set point.
     set_point_changes: Vec<usize>,
     last_set_point: Option<f64>,
-    last_action: Vec<f64>,
+    /// The last command of each fin.
+    fin_commands: Vec<f64>,
 }
 
 #[derive(Clone, Copy)]
@@ -68,7 +69,11 @@ impl Tracking {
 
     /// Takes the infos of the reset.
     pub fn start(&self, infos: &[InfoColumn], env: usize) -> History {
-        History { start_error: infos[self.error_column].number(env), ..History::default() }
+        History {
+            start_error: infos[self.error_column].number(env),
+            fin_commands: vec![0.0; self.fins.len()],
+            ..History::default()
+        }
     }
 
     /// Takes a step's action, and the infos that followed it.
@@ -79,11 +84,11 @@ impl Tracking {
                 history.set_point_changes.push(history.samples.len());
             }
         }
-        if history.last_action.is_empty() {
-            history.last_action.extend(action);
+        let mut fin_travel = 0.0;
+        for (&fin, last_command) in self.fins.iter().zip(&mut history.fin_commands) {
+            fin_travel += (action[fin] - *last_command).abs();
+            *last_command = action[fin];
         }
-        let fin_travel = self.fins.iter().map(|&fin| (action[fin] - history.last_action[fin]).abs()).sum();
-        history.last_action.copy_from_slice(action);
         history.samples.push(Sample { error: infos[self.error_column].number(env), fin_travel });
     }
 
