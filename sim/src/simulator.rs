@@ -102,7 +102,9 @@ pub fn simulator<T: Task>(
 /// Only the names that users give their actuators can clash.
 fn check_names(spec: &Spec) -> Result<(), Error> {
     fn names(components: &[Component]) -> Vec<&str> {
-        components.iter().map(|component| component.name.as_str()).collect()
+        // A rudder's earlier angle and its earlier command share a name, and differ in their roles.
+        let newest = components.iter().filter(|component| component.steps_ago == 0);
+        newest.map(|component| component.name.as_str()).collect()
     }
     let infos = spec.infos.iter().map(|key| key.name.as_str()).collect();
     for list in [names(&spec.observations), names(&spec.start), infos] {
