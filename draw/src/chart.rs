@@ -39,10 +39,25 @@ pub struct Chart {
 impl Chart {
     /// Points that are not finite are left out.
     pub fn svg(&self) -> String {
+        let (x, y) = self.ranges();
+        self.draw(x, y)
+    }
+
+    /// With one scale on both axes, so that a circle is round.
+    pub fn map_svg(&self) -> String {
+        let (x, y) = self.ranges();
+        let stretch = (x.span() / AREA.0) / (y.span() / AREA.1);
+        self.draw(x.scaled(stretch.recip().max(1.0)), y.scaled(stretch.max(1.0)))
+    }
+
+    fn ranges(&self) -> (Range, Range) {
         let points = || self.series.iter().flat_map(|series| &series.points).filter(|point| is_finite(point));
         let x = Range::around(points().map(|point| point.0)).scaled(1.02);
         let y = Range::around(points().map(|point| point.1)).scaled(1.1);
+        (x, y)
+    }
 
+    fn draw(&self, x: Range, y: Range) -> String {
         let (colours, legend) = colours_and_legend(self.series.iter().map(|series| (&*series.label, series.style)));
         let mut plot = Plot::new(AREA, x, if self.y_down { y.reversed() } else { y }, &legend);
         plot.background("#fff");

@@ -35,6 +35,7 @@ mod unix_authority;
 mod web;
 
 pub use access::Access;
+pub use auv_sim::built_in_vehicles;
 pub use credentials::Credentials;
 pub use heap::CountingAllocator;
 pub use limits::Limits;

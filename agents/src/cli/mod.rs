@@ -8,6 +8,7 @@ mod linearize;
 mod reproduce;
 mod signals;
 mod train;
+mod trials;
 mod tune;
 
 use std::process::ExitCode;
@@ -33,6 +34,14 @@ enum Command {
     Tune(tune::Tune),
     /// Print the vehicle's trim in level flight, and its linear model there, as JSON
     Linearize(linearize::Linearize),
+    /// List the built-in vehicles
+    Vehicles(common::ServerChoice),
+    /// Put a vehicle through a sea trial: trim, stability, top speeds, turning circle, zigzag and stopping
+    Maneuver(trials::OnServer<auv_trials::cli::Maneuver>),
+    /// Fly the commands of logs, and score the prediction against the measurement
+    Replay(trials::OnServer<auv_trials::cli::Replay>),
+    /// Fit a vehicle to logs, and write it as a vehicle file
+    Identify(trials::OnServer<auv_trials::cli::Identify>),
 }
 
 pub fn run() -> ExitCode {
@@ -44,6 +53,10 @@ pub fn run() -> ExitCode {
         Command::Export(command) => command.run(),
         Command::Tune(command) => command.run(),
         Command::Linearize(command) => command.run(),
+        Command::Vehicles(server) => trials::vehicles(&server),
+        Command::Maneuver(command) => command.run(auv_trials::cli::Maneuver::run),
+        Command::Replay(command) => command.run(auv_trials::cli::Replay::run),
+        Command::Identify(command) => command.run(auv_trials::cli::Identify::run),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     common::say(&format!("error: {error:#}"));
