@@ -97,6 +97,8 @@ pub struct Flight<M, const N: usize> {
     delay: Option<Delay>,
     /// The [`Parameters`] of every lane, or nothing if each episode draws its own.
     shared_parameters: Vec<Row>,
+    /// Each listed member's [`Parameters`], if nothing is drawn around them. They cost as much as fifty steps to work out.
+    member_parameters: Vec<Vec<f64>>,
     rows: Rows,
     step_seconds: f64,
     usual_substeps: usize,
@@ -120,6 +122,10 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
         let shared_parameters = population.only_vehicle().map_or(Vec::new(), |only| parameters_of(&model, &only));
         let own_parameters = if shared_parameters.is_empty() { parameters_of(&model, nominal).len() } else { 0 };
 
+        let fixed_members = population.samples().take_while(|_| population.is_listed() && population.is_fixed());
+        let member_parameters =
+            fixed_members.map(|member| parameters_of(&model, &member).iter().map(|row| row.0[0]).collect()).collect();
+
         let names = || actuators.iter().map(|actuator| &actuator.name);
         let rows = Rows {
             motion: layout.list("vehicle", M::STATE_NAMES),
@@ -142,6 +148,7 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
             rate_limits,
             delay,
             shared_parameters,
+            member_parameters,
             rows,
             step_seconds,
             usual_substeps: 0,
@@ -191,7 +198,8 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
     pub fn cost(&self) -> Cost {
         let stretches = if self.delay.is_some() { 2 } else { 1 };
         let each_substep = M::SUBSTEP_COST + 2 * self.actuators.len().saturating_sub(3);
-        let drawing = if self.rows.parameters.is_empty() { 0 } else { 2000 + 20 * self.rows.parameters.len() };
+        let is_drawn = !self.rows.parameters.is_empty() && self.member_parameters.is_empty();
+        let drawing = if is_drawn { 2000 + 20 * self.rows.parameters.len() } else { self.rows.parameters.len() };
         Cost {
             step: each_substep * (self.usual_substeps + stretches) + 10 * self.actuators.len() + self.water.cost(),
             reset: 100 + drawing + 10 * self.water.cost() + self.rows.delayed_commands.len(),
@@ -243,6 +251,9 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
     pub fn restore(&self, block: &mut [Row], lane: usize, key: EpisodeKey) {
         if !self.rows.parameters.is_empty() {
             let member = block[self.rows.member].first().map_or(0, |row| row.0[lane] as usize);
+            if let Some(parameters) = self.member_parameters.get(member) {
+                return set_lane(&mut block[self.rows.parameters], lane, parameters.iter().copied());
+            }
             let parameters = parameters_of(&self.model, &self.population.draw(member, key));
             set_lane(&mut block[self.rows.parameters], lane, parameters.iter().map(|row| row.0[0]));
         }

@@ -100,10 +100,13 @@ impl Population {
 
     /// The one vehicle that every episode flies, unless they differ.
     pub fn only_vehicle(&self) -> Option<Vehicle> {
+        (self.is_fixed() && !self.is_listed).then(|| self.draw_from(0, &mut Rng::seed_from_u64(0)))
+    }
+
+    /// Whether a member is the same in every episode that flies it.
+    pub fn is_fixed(&self) -> bool {
         let DrawConfig { hydrodynamic_spread, net_buoyancy, thrust_scale } = self.config;
-        let is_fixed =
-            hydrodynamic_spread == 0.0 && net_buoyancy.is_none_or(Drawn::is_fixed) && thrust_scale.is_fixed();
-        (is_fixed && !self.is_listed).then(|| self.draw_from(0, &mut Rng::seed_from_u64(0)))
+        hydrodynamic_spread == 0.0 && net_buoyancy.is_none_or(Drawn::is_fixed) && thrust_scale.is_fixed()
     }
 
     /// Vehicles that between them have every force term that an episode's can have. Terms that happen to cancel in a
