@@ -3,7 +3,7 @@
 use auv_sim::config::Config;
 use auv_sim::{Environment, Error, Observed, Pool, PoolState, Section};
 use prost::Message;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const FORMAT: u32 = 2;
 const CHECKSUM_BYTES: usize = 4;
@@ -93,7 +93,7 @@ fn check_origin(own: &Environment, id: &str, config: &Config, format: u32) -> Re
     // An earlier release knew fewer keys, and reading its config again fills in their defaults.
     let origin = Environment::new(id, config)?;
     let is_same = |key: &str, value: &Value| match origin.config.get(key) {
-        Some(stored) if key == "vehicle" && format == 1 => without_munk_terms(stored) == without_munk_terms(value),
+        Some(stored) if key == "vehicle" && format == 1 => is_same_but_for_munk_terms(stored, value),
         stored => stored == Some(value),
     };
     match own.config.iter().find(|&(key, value)| !is_same(key, value)) {
@@ -102,15 +102,23 @@ fn check_origin(own: &Environment, id: &str, config: &Config, format: u32) -> Re
     }
 }
 
-/// In the release of format 1, a vehicle that changed its base's added mass kept the base's terms that depend on it.
-/// The same file now gives other values for them, and its snapshots must go on opening.
-fn without_munk_terms(vehicle: &Value) -> Value {
-    let mut vehicle = vehicle.clone();
-    if let Some(derivatives) = vehicle.get_mut("derivatives").and_then(Value::as_object_mut) {
-        derivatives
-            .retain(|name, _| !["Muw", "Muq", "Zuq", "Nuv", "Nur", "Yur", "Mrp", "Npq"].contains(&name.as_str()));
+/// In the release of format 1, a vehicle that changed its base's added mass kept the base's terms that depend on it. The
+/// same file now moves them, and its snapshots must go on opening.
+fn is_same_but_for_munk_terms(stored: &Value, own: &Value) -> bool {
+    let mut expected = stored.clone();
+    if let Some(derivatives) = expected.get_mut("derivatives").and_then(Value::as_object_mut) {
+        let added_mass: Config = derivatives.clone().into_iter().filter(|(name, _)| name.ends_with("dot")).collect();
+        let on_base = Config::from_iter([("vehicle".into(), json!({"base": "remus100", "derivatives": added_mass}))]);
+        let moved =
+            Environment::new("AuvDepth-v0", &on_base).map_or(Value::Null, |base| base.config["vehicle"].clone());
+        for name in ["Muw", "Muq", "Zuq", "Nuv", "Nur", "Yur", "Mrp", "Npq"] {
+            let value = &own["derivatives"][name];
+            if !value.is_null() && *value == moved["derivatives"][name] {
+                derivatives.insert(name.into(), value.clone());
+            }
+        }
     }
-    vehicle
+    expected == *own
 }
 
 fn refusal(problem: impl std::fmt::Display) -> Error {

@@ -103,6 +103,11 @@ pub fn clear_lane(rows: &mut [Row], lane: usize) {
     set_lane(rows, lane, std::iter::repeat(0.0));
 }
 
+/// The numbers in lane 0 of a struct of rows.
+pub fn first_lane<T: Pod>(rows: &T) -> impl Iterator<Item = f64> {
+    bytemuck::cast_slice::<T, Row>(std::slice::from_ref(rows)).iter().map(|row| row.0[0])
+}
+
 /// How many rows a struct of rows takes.
 pub const fn rows_in<T>() -> usize {
     size_of::<T>() / size_of::<Row>()
@@ -190,17 +195,18 @@ const EXPONENTIAL: [f64; 14] = {
     series
 };
 
-/// Sums the even and the odd terms apart, which halves the chain of dependent operations. N must be even.
+/// Sums every fourth term in a chain of its own, which shortens the chain of dependent operations.
 #[inline(always)]
 fn polynomial<S: Simd, const N: usize>(x: Lanes<S>, coefficients: &[f64; N]) -> Lanes<S> {
     let square = x * x;
-    let mut even = splat(x.simd, coefficients[N - 2]);
-    let mut odd = splat(x.simd, coefficients[N - 1]);
-    for pair in (0..N / 2 - 1).rev() {
-        even = even.mul_add(square, coefficients[2 * pair]);
-        odd = odd.mul_add(square, coefficients[2 * pair + 1]);
+    let fourth = square * square;
+    let mut chains = [splat(x.simd, 0.0); 4];
+    for power in (0..N).rev() {
+        let coefficient = splat(x.simd, coefficients[power]);
+        let chain = &mut chains[power % 4];
+        *chain = if power + 4 < N { chain.mul_add(fourth, coefficient) } else { coefficient };
     }
-    odd.mul_add(x, even)
+    chains[3].mul_add(x, chains[2]).mul_add(square, chains[1].mul_add(x, chains[0]))
 }
 
 #[inline(always)]

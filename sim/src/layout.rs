@@ -75,10 +75,14 @@ impl IndexMut<Span> for [Row] {
     }
 }
 
-/// Borrows several spans of one block at once.
+/// Borrows several spans of one block at once. They must be in the order in which they were claimed.
 #[inline(always)]
-pub fn spans_mut<const N: usize>(block: &mut [Row], spans: [Span; N]) -> [&mut [Row]; N] {
-    block.get_disjoint_mut(spans.map(Span::range)).expect("a layout hands out each row once")
+pub fn spans_mut<const N: usize>(mut block: &mut [Row], spans: [Span; N]) -> [&mut [Row]; N] {
+    let mut parts: [&mut [Row]; N] = std::array::from_fn(|_| Default::default());
+    for (part, span) in parts.iter_mut().zip(spans).rev() {
+        (block, *part) = block[..span.end].split_at_mut(span.start);
+    }
+    parts
 }
 
 /// The rows of a block that hold one struct.

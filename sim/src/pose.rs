@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::lanes::{Vector, atan2, dot};
+use crate::lanes::{Vector, atan2, dot, splat};
 
 /// It has the signs of a scene.
 pub struct Pose<S: Simd> {
@@ -20,7 +20,12 @@ impl<S: Simd> Pose<S> {
     #[inline(always)]
     pub fn attitude(&self) -> Vector<S> {
         let [[east, north, up], port, top] = self.axes;
-        [atan2(port[2], top[2]), atan2(up, (east * east + north * north).sqrt()), atan2(north, east)]
+        let level_length = (east * east + north * north).sqrt();
+        // Straight up or down, roll and heading turn about one axis. All of that turn then counts as heading.
+        let is_upright = level_length.simd_lt(1e-9);
+        let roll = atan2(is_upright.select(splat(up.simd, 0.0), port[2]), is_upright.select(up.abs(), top[2]));
+        let heading = atan2(is_upright.select(-port[0], north), is_upright.select(port[1], east));
+        [roll, atan2(up, level_length), heading]
     }
 
     /// A world vector along the vehicle's axes.

@@ -14,16 +14,15 @@ pub struct Readout<'a, Description> {
 }
 
 impl<'a, Description> Readout<'a, Description> {
+    /// With no rows, it collects the descriptions.
     #[inline(always)]
-    pub fn filling(rows: &'a mut [Row]) -> Self {
+    pub fn new(rows: &'a mut [Row]) -> Self {
         Self { rows: rows.iter_mut(), descriptions: Vec::new() }
     }
 
-    /// Everything that `read` puts out, in order.
-    pub fn describe(read: impl FnOnce(&mut Self)) -> Vec<Description> {
-        let mut readout = Self::filling(&mut []);
-        read(&mut readout);
-        readout.descriptions
+    #[inline(always)]
+    pub fn into_descriptions(self) -> Vec<Description> {
+        self.descriptions
     }
 
     #[inline(always)]
@@ -35,15 +34,17 @@ impl<'a, Description> Readout<'a, Description> {
     pub fn put_row(&mut self, value: Row, describe: impl Fn() -> Description) {
         match self.rows.next() {
             Some(row) => *row = value,
-            None => self.record(&describe),
+            None => self.descriptions = record(std::mem::take(&mut self.descriptions), &describe),
         }
     }
+}
 
-    #[cold]
-    #[inline(never)]
-    fn record(&mut self, describe: &dyn Fn() -> Description) {
-        self.descriptions.push(describe());
-    }
+/// It takes no reference to the readout, which can then stay in registers.
+#[cold]
+#[inline(never)]
+fn record<Description>(mut descriptions: Vec<Description>, describe: &dyn Fn() -> Description) -> Vec<Description> {
+    descriptions.push(describe());
+    descriptions
 }
 
 impl Readout<'_, InfoKey> {

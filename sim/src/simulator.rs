@@ -65,10 +65,10 @@ pub fn simulator<T: Task>(
     let task_spec = task.task.spec();
     let blank = vec![Row::default(); layout.observable_rows()];
     let mut spec = Spec {
-        observations: Readout::describe(|out| task.observe(&blank, out)),
+        observations: task.observe(&blank, &mut []),
         actions: task_spec.actions,
         start: task_spec.start,
-        infos: Readout::describe(|out| task.report(&blank, out)),
+        infos: task.report(&blank, &mut []),
         step_seconds: task_spec.step_seconds,
         state_size: 0,
         step_cost: task_spec.cost.step,
@@ -91,7 +91,7 @@ pub fn simulator<T: Task>(
         layout.section("step.diverged", 1);
     }
     if config.info_true_state {
-        let true_state = Readout::describe(|out| task.report_true_state(&blank, out));
+        let true_state = task.report_true_state(&blank, &mut []);
         spec.infos.extend(true_state.into_iter().map(|key| key.with_role(Role::Privileged)));
     }
     spec.state_size = layout.rows();
@@ -122,18 +122,23 @@ struct Dispatched<T> {
     level: Level,
 }
 
+/// Defines a method that fills `out` from a task's rows, or returns the descriptions if `out` is empty.
+macro_rules! readout {
+    ($method:ident, $description:ty) => {
+        fn $method(&self, rows: &[Row], out: &mut [Row]) -> Vec<$description> {
+            dispatch!(self.level, simd => {
+                let mut readout = Readout::new(out);
+                self.task.$method(simd, rows, &mut readout);
+                readout.into_descriptions()
+            })
+        }
+    };
+}
+
 impl<T: Task> Dispatched<T> {
-    fn observe(&self, rows: &[Row], out: &mut Readout<Component>) {
-        dispatch!(self.level, simd => self.task.observe(simd, rows, out));
-    }
-
-    fn report(&self, rows: &[Row], out: &mut Readout<InfoKey>) {
-        dispatch!(self.level, simd => self.task.report(simd, rows, out));
-    }
-
-    fn report_true_state(&self, rows: &[Row], out: &mut Readout<InfoKey>) {
-        dispatch!(self.level, simd => self.task.report_true_state(simd, rows, out));
-    }
+    readout!(observe, Component);
+    readout!(report, InfoKey);
+    readout!(report_true_state, InfoKey);
 }
 
 struct WithEffects<T> {
@@ -206,7 +211,7 @@ impl<T: Task> Simulator for WithEffects<T> {
         let Dispatched { task, level } = &self.task;
         dispatch!(*level, simd => task.refresh(simd, parts.task, parts.clock));
         if self.sensors.is_on() {
-            self.task.observe(parts.task, &mut Readout::filling(self.sensors.truth(parts.sensors)));
+            self.task.observe(parts.task, self.sensors.truth(parts.sensors));
             self.sensors.read_first(*level, parts.sensors, parts.clock);
         }
     }
@@ -241,7 +246,7 @@ impl<T: Task> Simulator for WithEffects<T> {
             *term = charge;
         }
         if self.sensors.is_on() {
-            self.task.observe(parts.task, &mut Readout::filling(self.sensors.truth(parts.sensors)));
+            self.task.observe(parts.task, self.sensors.truth(parts.sensors));
             self.sensors.read_next(*level, parts.sensors, parts.clock);
         }
         outcome
@@ -250,19 +255,20 @@ impl<T: Task> Simulator for WithEffects<T> {
     fn observe(&self, block: &[Row], observations: &mut [Row], infos: &mut [Row]) -> u64 {
         let parts = self.parts(block);
         let (sensed, past_actions) = observations.split_at_mut(self.sensed);
-        match self.sensors.is_on() {
-            true => self.sensors.observe(parts.sensors, sensed),
-            false => self.task.observe(parts.task, &mut Readout::filling(sensed)),
+        if self.sensors.is_on() {
+            self.sensors.observe(parts.sensors, sensed);
+        } else {
+            self.task.observe(parts.task, sensed);
         }
         self.commands.observe(parts.commands, past_actions);
 
         let (own, optional) = infos.split_at_mut(self.task_infos);
-        self.task.report(parts.task, &mut Readout::filling(own));
+        self.task.report(parts.task, own);
         if !optional.is_empty() {
             let (last_step, true_state) = optional.split_at_mut(parts.last_step.len());
             last_step.copy_from_slice(parts.last_step);
             if !true_state.is_empty() {
-                self.task.report_true_state(parts.task, &mut Readout::filling(true_state));
+                self.task.report_true_state(parts.task, true_state);
             }
         }
         clip(self.task.level, observations, &self.spec.observations, infos)

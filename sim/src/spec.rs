@@ -33,6 +33,8 @@ pub struct Component {
     pub bearing: f64,
     /// Where a beam points, in radians above the nose.
     pub elevation: f64,
+    /// It is an angle whose two bounds are one direction, so a sensor's error can take it past them.
+    pub is_circular: bool,
 }
 
 impl Component {
@@ -42,6 +44,10 @@ impl Component {
 
     pub(crate) fn symmetric(name: impl Into<String>, unit: &'static str, bound: f64, scale: f64) -> Self {
         Self::new(name, unit, [-bound, bound], scale)
+    }
+
+    pub(crate) fn circular(name: &str, scale: f64) -> Self {
+        Self { is_circular: true, ..Self::symmetric(name, "rad", std::f64::consts::PI, scale) }
     }
 
     /// An action from -1 to 1.

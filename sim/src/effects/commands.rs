@@ -110,6 +110,8 @@ impl Commands {
 
     #[inline]
     pub fn observe(&self, rows: &[Row], observations: &mut [Row]) {
-        observations.copy_from_slice(&rows[..observations.len()]);
+        for (observation, action) in observations.iter_mut().zip(rows) {
+            *observation = *action;
+        }
     }
 }

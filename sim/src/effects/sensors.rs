@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::LONGEST_MEMORY;
 use crate::config::{Keys, invalid, unknown, within};
-use crate::lanes::{Lanes, Row, clear_lane, dispatch, set_lane};
+use crate::lanes::{Lanes, Row, clear_lane, dispatch, set_lane, wrap};
 use crate::layout::Layout;
 use crate::random::{Draws, EpisodeClock, EpisodeKey, Stream, uniform};
 use crate::{Component, Error, Role, Spec};
@@ -40,6 +40,7 @@ struct Sensor {
     bias: f64,
     dropout: f64,
     is_beam: bool,
+    is_circular: bool,
 }
 
 struct Integral {
@@ -65,8 +66,13 @@ impl Sensors {
         let noise = read_table(keys, "sensor_noise", &components, 0.0..=1e6)?;
         let bias = read_table(keys, "sensor_bias", &components, 0.0..=1e6)?;
         let dropout = read_table(keys, "sensor_dropout", &components, 0.0..=1.0)?;
-        let sensor =
-            |i: usize| Sensor { noise: noise[i], bias: bias[i], dropout: dropout[i], is_beam: is_beam(&components[i]) };
+        let sensor = |i: usize| Sensor {
+            noise: noise[i],
+            bias: bias[i],
+            dropout: dropout[i],
+            is_beam: is_beam(&components[i]),
+            is_circular: components[i].is_circular,
+        };
         let sensors: Vec<_> = (0..components.len()).map(sensor).collect();
 
         let mut echoes = EchoConfig::default();
@@ -168,6 +174,9 @@ impl Sensors {
         let mut reading = truth + raw[self.sensors.len() + index].load(simd);
         if sensor.noise > 0.0 {
             reading += noise.normal(index) * sensor.noise;
+        }
+        if sensor.is_circular {
+            reading = wrap(reading);
         }
         if sensor.is_beam {
             // With no echo there is nothing to measure wrongly.

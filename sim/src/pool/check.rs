@@ -72,6 +72,8 @@ impl Pool {
         let space = &self.environment.spec().actions;
         self.check_shape("actions", actions.len(), space.size())?;
         let refused = match space {
+            // A scan that never stops early is vectorised.
+            ActionSpace::Box(_) if actions.iter().fold(true, |all, action| all & action.is_finite()) => None,
             ActionSpace::Box(_) => actions.iter().position(|action| !action.is_finite()),
             ActionSpace::Discrete(choices) => {
                 let last = choices.len() as u32 - 1;

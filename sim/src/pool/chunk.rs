@@ -2,6 +2,7 @@
 
 use rand::SeedableRng;
 
+use super::output::push_lanes;
 use super::{Autoreset, Episode, Observed, Reset, Stepped};
 use crate::lanes::{LANES, Row};
 use crate::random::Rng;
@@ -97,10 +98,10 @@ impl<'a> Chunk<'a> {
                 episode.ended = terminated[lane] || truncated[lane];
                 ended |= u8::from(episode.ended) << lane;
             }
-            let used = block.episodes.len();
-            out.rewards.extend_from_slice(&rewards[..used]);
-            out.terminated.extend_from_slice(&terminated[..used]);
-            out.truncated.extend_from_slice(&truncated[..used]);
+            let used = 0..block.episodes.len();
+            push_lanes(&mut out.rewards, &rewards, used.clone());
+            push_lanes(&mut out.terminated, &terminated, used.clone());
+            push_lanes(&mut out.truncated, &truncated, used);
             if autoreset == Autoreset::SameStep && ended != 0 {
                 block.keep_last(ended, sensed, &mut out.last_observed)?;
                 to_reset = ended;
@@ -124,7 +125,9 @@ impl Block<'_> {
         }
         if let ActionSpace::Box(components) = &self.simulator.spec().actions {
             for (row, component) in rows.iter_mut().zip(components) {
-                row.0 = row.0.map(|action| action.clamp(component.low, component.high));
+                for action in &mut row.0 {
+                    *action = action.max(component.low).min(component.high);
+                }
             }
         }
     }

@@ -3,7 +3,17 @@
 use std::ops::Range;
 
 use crate::Spec;
-use crate::lanes::Row;
+use crate::lanes::{LANES, Row};
+
+/// Adds some lanes to a column. Copying a whole block, whose size is known, needs no call.
+#[inline(always)]
+pub(super) fn push_lanes<T: Copy>(column: &mut Vec<T>, values: &[T; LANES], lanes: Range<usize>) {
+    if lanes.len() == LANES {
+        column.extend_from_slice(values);
+    } else {
+        column.extend_from_slice(&values[lanes]);
+    }
+}
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Observed {
@@ -16,12 +26,16 @@ pub struct Observed {
 impl Observed {
     /// Adds some lanes of a block.
     pub(super) fn push(&mut self, observations: &[Row], infos: &[Row], lanes: Range<usize>) {
-        for lane in lanes.clone() {
-            self.observations.extend(observations.iter().map(|row| row.0[lane] as f32));
+        let first = self.observations.len();
+        self.observations.resize(first + lanes.len() * observations.len(), 0.0);
+        for (values, lane) in self.observations[first..].chunks_exact_mut(observations.len()).zip(lanes.clone()) {
+            for (value, row) in values.iter_mut().zip(observations) {
+                *value = row.0[lane % LANES] as f32;
+            }
         }
         self.infos.resize_with(infos.len(), Vec::new);
         for (column, row) in self.infos.iter_mut().zip(infos) {
-            column.extend_from_slice(&row.0[lanes.clone()]);
+            push_lanes(column, &row.0, lanes.clone());
         }
     }
 

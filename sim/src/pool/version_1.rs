@@ -2,9 +2,10 @@
 
 use super::{Pool, Section};
 
-/// It stands for the coefficients of a drawn vehicle, which are now worked out from the episode's key.
+/// Version 1 also stored a drawn vehicle's coefficients. They are now worked out from the episode's key, so their
+/// section has no name, and is skipped.
 const COEFFICIENTS: &str = "";
-/// How many there were: none, or those of the vertical or of the spatial model.
+/// It stored none if all episodes flew one vehicle, 36 for that release's vertical model, and 84 for its spatial one.
 const COEFFICIENT_COUNTS: [usize; 3] = [0, 36, 84];
 
 // A pool has only some of these sections, and those that it lacks took no room.

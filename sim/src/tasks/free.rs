@@ -1,6 +1,6 @@
 //! Any vehicle in any water, with no task: its actuators are the action, and its state the observation.
 
-use std::f64::consts::{FRAC_PI_2, PI};
+use std::f64::consts::FRAC_PI_2;
 
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -64,6 +64,9 @@ impl Free {
         let no_thrusters = || invalid("action", "\"axes\" are shared among thrusters, and this vehicle has none");
         let mixer = (config.action == Action::Axes).then(|| Mixer::new(population.nominal()).ok_or_else(no_thrusters));
         let mixer = mixer.transpose()?;
+        if mixer.is_some() && population.members().iter().any(|member| Mixer::new(member) != mixer) {
+            return Err(invalid("vehicles", "with \"axes\" all need one mixer: give each thruster a mix"));
+        }
         let flight = SpatialFlight::new(keys, layout, population, free, Exposure::Full, config.step_seconds)?;
         let is_mixed = |role| mixer.is_some() && role == Role::Thruster;
         let unmixed = flight.actuators.iter().filter(|actuator| !is_mixed(actuator.role())).count();
@@ -90,9 +93,9 @@ impl Free {
             Component::symmetric("x", "m", EXTENT, 10.0),
             Component::symmetric("y", "m", EXTENT, 10.0),
             Component::new("z", "m", [-highest, MAX_DEPTH], 10.0),
-            Component::symmetric("roll", "rad", PI, 0.3),
+            Component::circular("roll", 0.3),
             Component::symmetric("pitch", "rad", FRAC_PI_2, 0.3),
-            Component::symmetric("yaw", "rad", PI, 1.0),
+            Component::circular("yaw", 1.0),
             speed("u"),
             speed("v"),
             speed("w"),

@@ -13,7 +13,7 @@ use crate::scene::{AltitudeTarget, Beam, Scene};
 use crate::task::{Cost, Outcome, ResetContext, Task, TaskSpec, reward_terms};
 use crate::vehicle::{VerticalFlight, VerticalStart};
 use crate::world::EXTENT;
-use crate::world::seabed::{Seabed, cast, height_in};
+use crate::world::seabed::{Seabed, Window, cast, height_in};
 use crate::world::water::Exposure;
 use crate::{ActionSpace, Component, Error, InfoKey, Role};
 
@@ -94,7 +94,9 @@ impl Terrain {
         config.check()?;
         let flight = VerticalFlight::new(keys, layout, Exposure::OverFloor, config.step_seconds)?;
         let seabed = Seabed::new(keys, flight.vehicle().body.length)?;
-        config.target_altitude.check("target_altitude", flight.vehicle().body.length..=MAX_ALTITUDE)?;
+        // From this altitude on, the hull clears level ground at any pitch.
+        let hull = &flight.vehicle().body;
+        config.target_altitude.check("target_altitude", (hull.length + hull.height) / 2.0..=MAX_ALTITUDE)?;
         let highest = config.target_altitude.interval()[1] + config.start_altitude_spread;
         let least_depth = seabed.least_depth();
         if highest > least_depth {
@@ -136,7 +138,8 @@ impl Terrain {
             ahead = ahead.max(reach);
         }
         // The window depends on the pose alone, so that measuring again gives the same bits.
-        let window = self.seabed.window(seabed, x + behind, x + ahead);
+        let mut window = Window::new();
+        self.seabed.window(seabed, x + behind, x + ahead, &mut window);
         let floor = height_in(&window, x);
         for (row, &(beam_sin, beam_cos)) in distances.iter_mut().zip(&self.directions) {
             row.store(cast(&window, [x, y], [cos * beam_cos - sin * beam_sin, sin * beam_cos + cos * beam_sin], range));

@@ -18,6 +18,8 @@ pub const YAW: usize = 5;
 
 pub const STERN_PLANE: &str = "stern_plane";
 pub const RUDDER: &str = "rudder";
+/// The `draw` of the added mass, and of every derivative that follows from it.
+pub const ADDED_MASS_DRAW: usize = 0;
 pub const MAX_ACTUATORS: usize = 32;
 
 #[derive(Debug, Clone)]
@@ -25,6 +27,7 @@ pub struct Vehicle {
     pub body: Body,
     /// Symmetric, with a diagonal of -Xudot to -Nrdot.
     pub added_mass: Matrix6<f64>,
+    /// All the water's forces, with those that follow from the added mass.
     pub derivatives: Vec<Derivative>,
     pub actuators: Vec<Actuator>,
     /// Seconds from a command to the actuators' first response.
@@ -56,8 +59,15 @@ pub enum Factor {
     Velocity(usize),
     /// The absolute value of a velocity.
     Magnitude(usize),
-    /// The state of a propeller or thruster, or a fin's angle times u.
+    /// The state of a propeller or thruster, or a fin's angle times |u|.
     Actuator(usize),
+}
+
+impl Factor {
+    /// The absolute value of a velocity.
+    pub const fn magnitude(self) -> Self {
+        if let Self::Velocity(axis) = self { Self::Magnitude(axis) } else { self }
+    }
 }
 
 /// A force or moment that is proportional to the product of two factors, as `Zuw` is to u w.
@@ -82,12 +92,25 @@ impl Term {
         Self::new(axis, Factor::Velocity(velocity), Factor::Magnitude(velocity))
     }
 
-    /// Lift, as `Zuq`.
-    pub fn lift(axis: usize, velocity: usize) -> Self {
+    /// The product of u and another velocity, as in a Coriolis force or a Munk moment.
+    pub fn with_surge(axis: usize, velocity: usize) -> Self {
         Self::new(axis, Factor::Velocity(SURGE), Factor::Velocity(velocity))
     }
 
-    /// A fin's force, as `Zuuds`.
+    /// Lift, as `Zuq`. It takes |u|, so that it still damps the motion when the hull goes astern.
+    pub fn lift(axis: usize, velocity: usize) -> Self {
+        Self::new(axis, Factor::Magnitude(SURGE), Factor::Velocity(velocity))
+    }
+
+    /// The velocity besides u, if this is the product of u and another one.
+    pub fn velocity_with_surge(self) -> Option<usize> {
+        match self.factors {
+            [Factor::Velocity(SURGE), Factor::Velocity(velocity)] if velocity != SURGE => Some(velocity),
+            _ => None,
+        }
+    }
+
+    /// A fin's force, as `Zuuds`. It turns round when the hull goes astern.
     pub fn fin(axis: usize, actuator: usize) -> Self {
         Self::new(axis, Factor::Velocity(SURGE), Factor::Actuator(actuator))
     }
@@ -102,9 +125,7 @@ impl Term {
 pub struct Derivative {
     pub term: Term,
     pub value: f64,
-    /// Whether it already holds the part of its term that the added mass gives.
-    pub includes_added_mass: bool,
-    /// Which random factor `hydrodynamic_spread` gives it. The added mass takes number 0.
+    /// Which random factor `hydrodynamic_spread` gives it. Derivatives may share one.
     pub draw: usize,
 }
 
@@ -144,6 +165,11 @@ impl Actuator {
 
     pub fn is_fin(&self) -> bool {
         self.role() == Role::Fin
+    }
+
+    /// The term of its force along one axis, where it is the vehicle's actuator number `index`.
+    pub fn term(&self, axis: usize, index: usize) -> Term {
+        if self.is_fin() { Term::fin(axis, index) } else { Term::thrust(axis, index) }
     }
 
     /// The unit in which users read its state.
@@ -226,7 +252,7 @@ impl Vehicle {
     pub fn scale_hydrodynamics(&mut self, mut factor: impl FnMut() -> f64) {
         let last = self.derivatives.iter().map(|derivative| derivative.draw).max().unwrap_or(0);
         let factors: Vec<f64> = (0..=last).map(|_| factor()).collect();
-        self.added_mass *= factors[0];
+        self.added_mass *= factors[ADDED_MASS_DRAW];
         for derivative in &mut self.derivatives {
             derivative.value *= factors[derivative.draw];
         }

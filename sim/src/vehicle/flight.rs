@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::delay::Delay;
 use super::description::{Actuator, ActuatorKind, Vehicle};
-use super::integrate::{ACCURATE_REACH, Dynamics, Servos, advance};
+use super::integrate::{ACCURATE_REACH, Dynamics, MAX_SUBSTEPS, Servos, advance};
 use super::population::Population;
 use crate::config::{Keys, invalid, within};
-use crate::lanes::{LANES, Lanes, Mask, Row, Vector, dispatch, load, minus, set_lane, splat, split, store};
+use crate::lanes::{LANES, Lanes, Mask, Row, Vector, dispatch, first_lane, load, minus, set_lane, splat, split, store};
 use crate::layout::{Layout, Span, spans_mut};
 use crate::random::{EpisodeClock, EpisodeKey};
 use crate::task::Cost;
@@ -34,8 +34,8 @@ pub trait Model<const N: usize>: Send + Sync + 'static {
     /// Which of the vehicle's actuators it moves, in order. The others hold their cruise commands.
     fn actuators(&self) -> &[usize];
 
-    /// One vehicle's numbers, the same in every lane.
-    fn coefficients(&self, vehicle: &Vehicle) -> Vec<Row>;
+    /// Adds one vehicle's numbers to `out`, in the order of the rows that `equations` takes.
+    fn add_coefficients(&self, vehicle: &Vehicle, out: &mut Vec<f64>);
 
     fn equations<'a>(&'a self, coefficients: &'a [Row]) -> Self::Equations<'a>;
 
@@ -53,7 +53,7 @@ struct ServoConfig {
     fin_rate_limit_deg: Option<f64>,
 }
 
-/// The first of an episode's parameters. Each actuator's lag follows, then its gain, then the model's coefficients.
+/// The first of an episode's parameters. Each servo's rate follows, then each actuator's gain, then the model's coefficients.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Overview {
@@ -65,7 +65,7 @@ struct Overview {
 
 struct Parameters<'a> {
     overview: &'a Overview,
-    lags: &'a [Row],
+    servo_rates: &'a [Row],
     gains: &'a [Row],
     coefficients: &'a [Row],
 }
@@ -97,7 +97,7 @@ pub struct Flight<M, const N: usize> {
     delay: Option<Delay>,
     /// The [`Parameters`] of every lane, or nothing if each episode draws its own.
     shared_parameters: Vec<Row>,
-    /// Each listed member's [`Parameters`], if nothing is drawn around them. They cost as much as fifty steps to work out.
+    /// Each listed member's [`Parameters`], if nothing is drawn around them.
     member_parameters: Vec<Vec<f64>>,
     rows: Rows,
     step_seconds: f64,
@@ -119,12 +119,12 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
         let rate_limits = read_rate_limits(keys, &actuators)?;
         let longest_delay = population.members().iter().map(|member| member.delay).fold(0.0, f64::max);
         let delay = Delay::new(longest_delay, step_seconds);
-        let shared_parameters = population.only_vehicle().map_or(Vec::new(), |only| parameters_of(&model, &only));
+        let shared_parameters =
+            population.only_vehicle().map_or(Vec::new(), |only| in_every_lane(parameters_of(&model, &only)));
         let own_parameters = if shared_parameters.is_empty() { parameters_of(&model, nominal).len() } else { 0 };
 
         let fixed_members = population.samples().take_while(|_| population.is_listed() && population.is_fixed());
-        let member_parameters =
-            fixed_members.map(|member| parameters_of(&model, &member).iter().map(|row| row.0[0]).collect()).collect();
+        let member_parameters = fixed_members.map(|member| parameters_of(&model, &member)).collect();
 
         let names = || actuators.iter().map(|actuator| &actuator.name);
         let rows = Rows {
@@ -158,36 +158,41 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
         Ok(flight)
     }
 
-    /// Returns the substeps of a full command at top speed. The stiffest member of a list may diverge alone, so the
-    /// first one stands for all.
+    /// Returns the most substeps that a vehicle usually needs. A list may hold stiffer ones than a single vehicle may be,
+    /// so that a search among them is not stopped by one.
     fn check_substeps(&self) -> Result<usize, Error> {
-        let nominal = self.vehicle();
-        let parameters = parameters_of(&self.model, nominal);
-        let mut full: Vec<_> = self.actuators.iter().map(|actuator| Row::splat(actuator.largest_state())).collect();
-        let servos = Servos {
-            states: &mut vec![Row::default(); full.len()],
-            targets: &mut full,
-            lags: &[],
-            rate_limits: &[],
-            initial_states: &mut [],
-            decays: &mut [],
-        };
-        let top_speed = nominal.cruise_speed() * self.population.most_thrust_scale().sqrt();
-        let rate = dispatch!(self.level, simd => {
-            let at_rest = [splat(simd, 0.0); N];
-            let mut cruising = at_rest;
-            cruising[<M::Equations<'_>>::FIRST_VELOCITY] = splat(simd, top_speed);
-            self.model.equations(self.split(&parameters).coefficients).fastest_rate(&cruising, &at_rest, &servos)[0]
-        });
-        let substeps = (rate * self.step_seconds / ACCURATE_REACH).ceil();
-        if substeps > MAX_USUAL_SUBSTEPS || substeps.is_nan() {
+        let substeps =
+            self.population.members().iter().map(|member| self.usual_substeps_of(member)).fold(0.0, f64::max);
+        if substeps > MAX_USUAL_SUBSTEPS && !self.population.is_listed() {
             let problem = format!(
                 "this vehicle needs {substeps} substeps in {} s, and the limit is {MAX_USUAL_SUBSTEPS}: shorten the step",
                 self.step_seconds
             );
             return Err(invalid("step_seconds", problem));
         }
-        Ok(substeps as usize)
+        Ok(substeps.min(MAX_SUBSTEPS) as usize)
+    }
+
+    /// The substeps of a full command at top speed.
+    fn usual_substeps_of(&self, vehicle: &Vehicle) -> f64 {
+        let parameters = in_every_lane(parameters_of(&self.model, vehicle));
+        let mut full: Vec<_> = self.actuators.iter().map(|actuator| Row::splat(actuator.largest_state())).collect();
+        let servos = Servos {
+            states: &mut vec![Row::default(); full.len()],
+            targets: &mut full,
+            rates: &[],
+            rate_limits: &[],
+            initial_states: &mut [],
+            decays: &mut [],
+        };
+        let top_speed = vehicle.cruise_speed() * self.population.most_thrust_scale().sqrt();
+        let rate = dispatch!(self.level, simd => {
+            let at_rest = [splat(simd, 0.0); N];
+            let mut cruising = at_rest;
+            cruising[<M::Equations<'_>>::FIRST_VELOCITY] = splat(simd, top_speed);
+            self.model.equations(self.split(&parameters).coefficients).fastest_rate(&cruising, &at_rest, &servos)[0]
+        });
+        (rate * self.step_seconds / ACCURATE_REACH).ceil()
     }
 
     /// The nominal vehicle, which sets the task's spaces.
@@ -199,7 +204,7 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
         let stretches = if self.delay.is_some() { 2 } else { 1 };
         let each_substep = M::SUBSTEP_COST + 2 * self.actuators.len().saturating_sub(3);
         let is_drawn = !self.rows.parameters.is_empty() && self.member_parameters.is_empty();
-        let drawing = if is_drawn { 2000 + 20 * self.rows.parameters.len() } else { self.rows.parameters.len() };
+        let drawing = if is_drawn { 500 + 20 * self.rows.parameters.len() } else { self.rows.parameters.len() };
         Cost {
             step: each_substep * (self.usual_substeps + stretches) + 10 * self.actuators.len() + self.water.cost(),
             reset: 100 + drawing + 10 * self.water.cost() + self.rows.delayed_commands.len(),
@@ -229,9 +234,9 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
     #[inline(always)]
     fn split<'a>(&self, parameters: &'a [Row]) -> Parameters<'a> {
         let (overview, rest) = split(parameters);
-        let (lags, rest) = rest.split_at(self.actuators.len());
+        let (servo_rates, rest) = rest.split_at(self.actuators.len());
         let (gains, coefficients) = rest.split_at(self.actuators.len());
-        Parameters { overview, lags, gains, coefficients }
+        Parameters { overview, servo_rates, gains, coefficients }
     }
 
     /// `own` is a block's rows of parameters.
@@ -255,7 +260,7 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
                 return set_lane(&mut block[self.rows.parameters], lane, parameters.iter().copied());
             }
             let parameters = parameters_of(&self.model, &self.population.draw(member, key));
-            set_lane(&mut block[self.rows.parameters], lane, parameters.iter().map(|row| row.0[0]));
+            set_lane(&mut block[self.rows.parameters], lane, parameters);
         }
     }
 
@@ -326,9 +331,15 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
         let parameters = self.parameters(parameters);
         let (targets, scratch) = scratch.split_at_mut(states.len());
         let (initial_states, decays) = scratch.split_at_mut(states.len());
-        let mut servos =
-            Servos { states, targets, lags: parameters.lags, rate_limits: &self.rate_limits, initial_states, decays };
-        let mut equations = self.model.equations(parameters.coefficients);
+        let mut servos = Servos {
+            states,
+            targets,
+            rates: parameters.servo_rates,
+            rate_limits: &self.rate_limits,
+            initial_states,
+            decays,
+        };
+        let equations = self.model.equations(parameters.coefficients);
 
         let delayed = self.delay.as_ref().map(|delay| {
             delay.record(ring, clock.steps, commands);
@@ -346,7 +357,7 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
             }
             let electrical_power = self.look_up_thrust(servos.targets).load(simd);
             let power_before = self.propeller_power(&parameters, motion, servos.states);
-            diverged |= advance(&mut equations, seconds, motion, &mut servos);
+            diverged |= advance(&equations, seconds, motion, &mut servos);
             let power_after = self.propeller_power(&parameters, motion, servos.states);
             let power = (power_before + power_after).max(0.0) * 0.5 + electrical_power;
             energy[0].store(energy[0].load(simd) + power * seconds);
@@ -432,8 +443,8 @@ fn read_rate_limits(keys: &mut Keys, actuators: &[Actuator]) -> Result<Vec<f64>,
     Ok(actuators.iter().map(limit).collect())
 }
 
-/// The rows of [`Parameters`] for one vehicle, the same in every lane.
-fn parameters_of<const N: usize>(model: &impl Model<N>, vehicle: &Vehicle) -> Vec<Row> {
+/// One vehicle's value for each row of [`Parameters`].
+fn parameters_of<const N: usize>(model: &impl Model<N>, vehicle: &Vehicle) -> Vec<f64> {
     let moved = || model.actuators().iter().map(|&index| &vehicle.actuators[index]);
     let moved_thrust: f64 = moved().filter(|actuator| actuator.role() == Role::Propeller).map(Actuator::gain).sum();
     let overview = Overview {
@@ -441,9 +452,14 @@ fn parameters_of<const N: usize>(model: &impl Model<N>, vehicle: &Vehicle) -> Ve
         delay: Row::splat(vehicle.delay),
         steady_thrust: Row::splat(vehicle.propeller_thrust() - moved_thrust),
     };
-    let mut rows = bytemuck::cast_slice(&[overview]).to_vec();
-    rows.extend(moved().map(|actuator| Row::splat(actuator.lag.max(SHORTEST_LAG))));
-    rows.extend(moved().map(|actuator| Row::splat(actuator.gain())));
-    rows.extend(model.coefficients(vehicle));
-    rows
+    let mut values = Vec::with_capacity(256);
+    values.extend(first_lane(&overview));
+    values.extend(moved().map(|actuator| actuator.lag.max(SHORTEST_LAG).recip()));
+    values.extend(moved().map(Actuator::gain));
+    model.add_coefficients(vehicle, &mut values);
+    values
+}
+
+fn in_every_lane(values: Vec<f64>) -> Vec<Row> {
+    values.into_iter().map(Row::splat).collect()
 }

@@ -9,7 +9,9 @@ pub const ACCURATE_REACH: f64 = 1.5;
 /// The same product, a little below the 2.78 at which it becomes unstable.
 const STABLE_REACH: f64 = 2.5;
 /// A state that needs more than this is far outside the model's validity, and counts as diverged.
-const MAX_SUBSTEPS: f64 = 4096.0;
+pub const MAX_SUBSTEPS: f64 = 4096.0;
+/// So does a faster one, whose rate could overflow.
+const MAX_VELOCITY: f64 = 1e6;
 /// A step in which the velocities grow by more than this factor may have outrun the substeps that its start called for.
 const SUSPECT_GROWTH: f64 = 1.5;
 
@@ -17,7 +19,8 @@ const SUSPECT_GROWTH: f64 = 1.5;
 pub struct Servos<'a> {
     pub states: &'a mut [Row],
     pub targets: &'a mut [Row],
-    pub lags: &'a [Row],
+    /// One over each one's lag.
+    pub rates: &'a [Row],
     pub rate_limits: &'a [f64],
     /// Room for the states at the start, in case the step must be taken again.
     pub initial_states: &'a mut [Row],
@@ -34,8 +37,8 @@ impl Servos<'_> {
 
     #[inline(always)]
     fn prepare<S: Simd>(&mut self, seconds: Lanes<S>) {
-        for (decay, lag) in self.decays.iter_mut().zip(self.lags) {
-            decay.store(exp(-seconds / lag.load(seconds.simd)));
+        for (decay, rate) in self.decays.iter_mut().zip(self.rates) {
+            decay.store(exp(-seconds * *rate));
         }
     }
 
@@ -58,16 +61,19 @@ pub trait Dynamics<const N: usize> {
     /// The states from this one on are velocities.
     const FIRST_VELOCITY: usize;
 
-    fn derivative<S: Simd>(&mut self, motion: &[Lanes<S>; N], actuators: &[Row]) -> [Lanes<S>; N];
+    fn derivative<S: Simd>(&self, motion: &[Lanes<S>; N], actuators: &[Row]) -> [Lanes<S>; N];
 
     /// A bound on the fastest rate that the motion can reach while the actuators go to their targets.
     fn fastest_rate<S: Simd>(&self, motion: &[Lanes<S>; N], slope: &[Lanes<S>; N], servos: &Servos) -> Lanes<S>;
+
+    /// What that bound is at least, whatever the state.
+    fn least_rate(&self) -> Row;
 }
 
 /// Advances each lane by its own `seconds`. Returns the lanes that diverged, whose motion stays as it was.
 #[inline(always)]
 pub fn advance<S: Simd, const N: usize, D: Dynamics<N>>(
-    dynamics: &mut D,
+    dynamics: &D,
     seconds: Lanes<S>,
     motion: &mut [Lanes<S>; N],
     servos: &mut Servos,
@@ -77,24 +83,31 @@ pub fn advance<S: Simd, const N: usize, D: Dynamics<N>>(
     for (saved, state) in servos.initial_states.iter_mut().zip(&*servos.states) {
         *saved = *state;
     }
+    let fewest = substeps_for(dynamics.least_rate().load(simd), seconds);
     let mut refinement = splat(simd, 1.0);
     loop {
         let slope = dynamics.derivative(motion, servos.states);
         let rate = dynamics.fastest_rate(motion, &slope, servos);
-        let needed = (rate * seconds * ACCURATE_REACH.recip()).ceil().max(1.0) * refinement;
+        let needed = substeps_for(rate, seconds) * refinement;
         let is_feasible = needed.simd_le(MAX_SUBSTEPS);
-        let substeps = is_feasible.select(needed, splat(simd, 1.0));
+        // The usual case is a branch, so that the processor can go on before it has worked out the rate.
+        let substeps = if (needed.simd_eq(fewest) & is_feasible).all_true() {
+            fewest
+        } else {
+            std::hint::cold_path();
+            is_feasible.select(needed, splat(simd, 1.0))
+        };
         runge_kutta(dynamics, seconds / substeps, substeps, motion, slope, servos);
 
         // A hull that leaves the water, for one, gathers speed that nothing at the start of the step foretold.
-        let growth_limit = size(&initial[D::FIRST_VELOCITY..]) * SUSPECT_GROWTH;
-        let is_finite = sum(*motion).is_finite();
-        let is_suspect = !(is_finite & size(&motion[D::FIRST_VELOCITY..]).simd_le(growth_limit));
+        let final_size = size(&motion[D::FIRST_VELOCITY..]);
+        let is_bounded = sum(*motion).is_finite() & final_size.simd_le(MAX_VELOCITY);
+        let is_suspect = !(is_bounded & final_size.simd_le(size(&initial[D::FIRST_VELOCITY..]) * SUSPECT_GROWTH));
         if !(is_suspect | !is_feasible).any_true() {
             return !is_feasible;
         }
         let final_rate = dynamics.fastest_rate(motion, &[splat(simd, 0.0); N], servos);
-        let was_stable = is_finite & (final_rate * seconds).simd_le(substeps * STABLE_REACH);
+        let was_stable = is_bounded & (final_rate * seconds).simd_le(substeps * STABLE_REACH);
         let needs_refining = is_feasible & is_suspect & !was_stable;
         if !needs_refining.any_true() {
             for (value, initial) in motion.iter_mut().zip(initial) {
@@ -107,6 +120,11 @@ pub fn advance<S: Simd, const N: usize, D: Dynamics<N>>(
         *motion = initial;
         servos.states.copy_from_slice(servos.initial_states);
     }
+}
+
+#[inline(always)]
+fn substeps_for<S: Simd>(rate: Lanes<S>, seconds: Lanes<S>) -> Lanes<S> {
+    (rate * seconds * ACCURATE_REACH.recip()).ceil().max(1.0)
 }
 
 /// The sum of the absolute values.
@@ -122,7 +140,7 @@ fn size<S: Simd>(values: &[Lanes<S>]) -> Lanes<S> {
 /// Takes `substeps` of length `h`, from a motion whose `slope` is known.
 #[inline(always)]
 fn runge_kutta<S: Simd, const N: usize>(
-    dynamics: &mut impl Dynamics<N>,
+    dynamics: &impl Dynamics<N>,
     h: Lanes<S>,
     mut substeps: Lanes<S>,
     motion: &mut [Lanes<S>; N],

@@ -4,8 +4,9 @@
 //! M nu' = -C(nu) nu - D(nu) nu - g(eta) + tau        M = rigid body + added mass
 //! ```
 //!
-//! Every Coriolis term and Munk moment follows from M alone, by Kirchhoff's equations. The derivatives give D, and the
-//! actuators tau. The model adds g, the weight and the buoyancy, as it flies.
+//! Every Coriolis term and Munk moment follows from M alone, by Kirchhoff's equations. The added mass's join a
+//! vehicle's derivatives when its file is read. The other derivatives give D, and the actuators tau.
+//! The model adds g, the weight and the buoyancy, as it flies.
 
 use nalgebra::{Matrix3, Matrix6, Vector6};
 
@@ -54,11 +55,9 @@ pub fn coriolis_terms(mass: &Matrix6<f64>) -> Terms {
     terms.into_iter().collect()
 }
 
-/// The water's forces: the derivatives, and the added mass's terms unless a derivative already holds them.
+/// The water's forces.
 pub fn hydrodynamic_terms(vehicle: &Vehicle) -> Terms {
-    let is_included = |term| vehicle.derivatives.iter().any(|given| given.includes_added_mass && given.term == term);
-    let added_mass = coriolis_terms(&vehicle.added_mass).into_iter().filter(|&(term, _)| !is_included(term));
-    added_mass.chain(vehicle.derivatives.iter().map(|derivative| (derivative.term, derivative.value))).collect()
+    vehicle.derivatives.iter().map(|derivative| (derivative.term, derivative.value)).collect()
 }
 
 /// Everything on the right-hand side but the weight and the buoyancy.
@@ -68,5 +67,10 @@ pub fn all_terms(vehicle: &Vehicle) -> Terms {
         (0..6).map(move |axis| (Term::thrust(axis, index), wrench[axis]))
     });
     let rigid_body = coriolis_terms(&rigid_body_mass(&vehicle.body));
-    rigid_body.into_iter().chain(hydrodynamic_terms(vehicle)).chain(thrust).collect()
+    rigid_body.iter().chain(hydrodynamic_terms(vehicle).iter()).chain(thrust).collect()
+}
+
+/// A derivative such as `Zuq` going ahead: its lift, and its part from the mass matrix.
+pub fn total_lift(coefficient: &dyn Fn(Term) -> f64, axis: usize, velocity: usize) -> f64 {
+    coefficient(Term::with_surge(axis, velocity)) + coefficient(Term::lift(axis, velocity))
 }

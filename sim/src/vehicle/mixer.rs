@@ -9,6 +9,7 @@ use crate::lanes::{Lanes, Row, dispatch, load, splat};
 /// Keeps the least-squares solution finite where the thrusters cannot drive an axis.
 const DAMPING: f64 = 1e-9;
 
+#[derive(PartialEq)]
 pub struct Mixer {
     /// Each thruster's share of each axis' command.
     shares: Vec<[f64; 6]>,

@@ -4,6 +4,7 @@ mod delay;
 mod description;
 mod file;
 mod flight;
+mod forces;
 mod integrate;
 mod kirchhoff;
 mod mixer;

@@ -5,42 +5,74 @@ use fearless_simd::prelude::*;
 use super::description::{Factor, MAX_ACTUATORS, Term};
 use crate::lanes::{Lanes, Row};
 
-/// One vehicle's coefficients, sorted by term, with none twice and none zero.
-#[derive(Clone)]
-pub struct Terms(Vec<(Term, f64)>);
+/// One vehicle's coefficients, with no term twice and none zero.
+pub struct Terms(Vec<Entry>);
+
+#[derive(Clone, Copy)]
+struct Entry {
+    /// Entries are sorted by this, which is quicker to compare than the term.
+    key: u32,
+    term: Term,
+    coefficient: f64,
+}
+
+fn key(term: Term) -> u32 {
+    let [first, second] = term.factors.map(|factor| slot(factor, |index| index));
+    u32::from_be_bytes([0, term.axis as u8, first, second])
+}
+
+/// Where a factor stands in [`Factors`]. `place` gives an actuator's place among those that move.
+#[inline]
+fn slot(factor: Factor, place: impl Fn(usize) -> usize) -> u8 {
+    (match factor {
+        Factor::One => 0,
+        Factor::Velocity(axis) => FIRST_VELOCITY + axis,
+        Factor::Magnitude(axis) => FIRST_MAGNITUDE + axis,
+        Factor::Actuator(index) => FIRST_ACTUATOR + place(index),
+    }) as u8
+}
 
 impl Terms {
-    fn sum_of(mut parts: Vec<(Term, f64)>) -> Self {
-        parts.sort_by_key(|&(term, _)| term);
-        let sums = parts.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|part| part.1).sum()));
-        Self(sums.filter(|&(_, sum)| sum != 0.0).collect())
+    fn sum_of(mut parts: Vec<Entry>) -> Self {
+        parts.sort_by_key(|part| part.key);
+        parts.dedup_by(|later, earlier| {
+            let is_same = later.key == earlier.key;
+            if is_same {
+                earlier.coefficient += later.coefficient;
+            }
+            is_same
+        });
+        parts.retain(|sum| sum.coefficient != 0.0);
+        Self(parts)
     }
 
     /// It is 0 for a term that the vehicle lacks.
+    #[inline]
     pub fn coefficient(&self, term: Term) -> f64 {
-        self.0.binary_search_by_key(&term, |&(term, _)| term).map_or(0.0, |index| self.0[index].1)
+        self.0.binary_search_by_key(&key(term), |entry| entry.key).map_or(0.0, |index| self.0[index].coefficient)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Term, f64)> {
+        self.0.iter().map(|entry| (entry.term, entry.coefficient))
+    }
+
+    pub fn into_terms(self) -> impl Iterator<Item = Term> {
+        self.0.into_iter().map(|entry| entry.term)
     }
 }
 
 /// Adds up the coefficients of equal terms.
 impl FromIterator<(Term, f64)> for Terms {
     fn from_iter<I: IntoIterator<Item = (Term, f64)>>(parts: I) -> Self {
-        Self::sum_of(parts.into_iter().collect())
-    }
-}
-
-impl IntoIterator for Terms {
-    type Item = (Term, f64);
-    type IntoIter = std::vec::IntoIter<(Term, f64)>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
+        Self::sum_of(parts.into_iter().map(|(term, coefficient)| Entry { key: key(term), term, coefficient }).collect())
     }
 }
 
 const FIRST_VELOCITY: usize = 1;
 const FIRST_MAGNITUDE: usize = 7;
 const FIRST_ACTUATOR: usize = 13;
+/// Room for the factors of the velocities alone.
+pub const VELOCITY_FACTORS: usize = FIRST_ACTUATOR.next_power_of_two();
 /// Room for the factors of any vehicle.
 pub const MOST_FACTORS: usize = (FIRST_ACTUATOR + MAX_ACTUATORS).next_power_of_two();
 
@@ -51,19 +83,16 @@ impl<const SLOTS: usize> Factors<SLOTS> {
     pub const MOST_ACTUATORS: usize = SLOTS - FIRST_ACTUATOR;
 
     #[inline(always)]
-    pub fn new() -> Self {
-        Self([Row::splat(1.0); SLOTS])
-    }
-
-    #[inline(always)]
-    pub fn update<S: Simd>(&mut self, velocities: [Lanes<S>; 6], actuators: &[Row], is_fin: &[bool]) {
+    pub fn new<S: Simd>(velocities: [Lanes<S>; 6], actuators: &[Row], is_fin: &[bool]) -> Self {
+        let mut slots = [Row::splat(1.0); SLOTS];
         for (axis, velocity) in velocities.into_iter().enumerate() {
-            self.0[FIRST_VELOCITY + axis].store(velocity);
-            self.0[FIRST_MAGNITUDE + axis].store(velocity.abs());
+            slots[FIRST_VELOCITY + axis].store(velocity);
+            slots[FIRST_MAGNITUDE + axis].store(velocity.abs());
         }
-        for ((slot, &state), &is_fin) in self.0[FIRST_ACTUATOR..].iter_mut().zip(actuators).zip(is_fin) {
-            *slot = if is_fin { Row::of(velocities[0] * state) } else { state };
+        for ((slot, &state), &is_fin) in slots[FIRST_ACTUATOR..].iter_mut().zip(actuators).zip(is_fin) {
+            *slot = if is_fin { Row::of(velocities[0].abs() * state) } else { state };
         }
+        Self(slots)
     }
 
     #[inline(always)]
@@ -79,21 +108,21 @@ pub struct Polynomial {
     slots: Vec<[u8; 2]>,
     /// How many terms each axis has.
     counts: [usize; 6],
+    has_actuators: bool,
 }
 
 impl Polynomial {
     /// `actuators` lists those of the vehicle's actuators that the model moves, in the order of their states.
     pub fn new(terms: impl IntoIterator<Item = Term>, actuators: &[usize]) -> Self {
         let terms: Vec<Term> = std::collections::BTreeSet::from_iter(terms).into_iter().collect();
-        let slot = |factor| match factor {
-            Factor::One => 0,
-            Factor::Velocity(axis) => FIRST_VELOCITY + axis,
-            Factor::Magnitude(axis) => FIRST_MAGNITUDE + axis,
-            Factor::Actuator(index) => FIRST_ACTUATOR + actuators.partition_point(|&moved| moved < index),
-        } as u8;
+        let slot = |factor| slot(factor, |index| actuators.partition_point(|&moved| moved < index));
         Self {
             slots: terms.iter().map(|term| term.factors.map(slot)).collect(),
             counts: std::array::from_fn(|axis| terms.iter().filter(|term| term.axis == axis).count()),
+            has_actuators: terms
+                .iter()
+                .flat_map(|term| term.factors)
+                .any(|factor| matches!(factor, Factor::Actuator(_))),
             terms,
         }
     }
@@ -103,9 +132,14 @@ impl Polynomial {
         self.terms.is_empty()
     }
 
+    #[inline(always)]
+    pub fn has_actuators(&self) -> bool {
+        self.has_actuators
+    }
+
     /// One vehicle's coefficients, in the order that `add_to` takes them.
-    pub fn coefficients(&self, terms: &Terms) -> impl Iterator<Item = Row> {
-        self.terms.iter().map(|&term| Row::splat(terms.coefficient(term)))
+    pub fn coefficients(&self, terms: &Terms) -> impl Iterator<Item = f64> {
+        self.terms.iter().map(|&term| terms.coefficient(term))
     }
 
     #[inline(always)]

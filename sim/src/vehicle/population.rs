@@ -109,8 +109,8 @@ impl Population {
         hydrodynamic_spread == 0.0 && net_buoyancy.is_none_or(Drawn::is_fixed) && thrust_scale.is_fixed()
     }
 
-    /// Vehicles that between them have every force term that an episode's can have. Terms that happen to cancel in a
-    /// member do not in a draw around it.
+    /// One draw around each member. A model evaluates only the terms that these have, and a draw has them all, even
+    /// where two of a member's own happen to cancel.
     pub fn samples(&self) -> impl Iterator<Item = Vehicle> {
         (0..self.members.len()).map(|member| self.draw_from(member, &mut Rng::seed_from_u64(0)))
     }

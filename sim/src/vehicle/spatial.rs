@@ -6,14 +6,14 @@ use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use nalgebra::Matrix6;
 
-use super::description::{Factor, HEAVE, Term, Vehicle};
+use super::description::{Factor, HEAVE, PITCH, ROLL, Term, Vehicle};
 use super::flight::Model;
+use super::forces::Forces;
 use super::integrate::{Dynamics, Servos};
 use super::kirchhoff::{all_terms, constrained_inverse, rigid_body_mass};
-use super::polynomial::{Factors, MOST_FACTORS, Polynomial};
 use super::population::Population;
 use super::stiffness::Stiffness;
-use crate::lanes::{Lanes, Row, Vector, cross, dot, splat, split};
+use crate::lanes::{Lanes, Row, Vector, cross, dot, first_lane, splat, split};
 
 /// North, east, down; the quaternion, scalar first; u, v, w; p, q, r.
 pub type Motion<S> = [Lanes<S>; 13];
@@ -21,7 +21,7 @@ pub type Motion<S> = [Lanes<S>; 13];
 pub struct SpatialModel {
     /// The axes that are not held at zero velocity.
     pub free: [bool; 6],
-    forces: Polynomial,
+    forces: Forces,
     stiffness: Stiffness<6>,
     /// A body that is the same to port and starboard has no mass that couples u, w and q to v, p and r.
     is_symmetric: bool,
@@ -51,7 +51,7 @@ impl SpatialModel {
             let is_held = |factor: &Factor| matches!(*factor, Factor::Velocity(i) | Factor::Magnitude(i) if !free[i]);
             free[term.axis] && !term.factors.iter().any(is_held)
         };
-        let terms = population.samples().flat_map(|vehicle| all_terms(&vehicle)).map(|(term, _)| term);
+        let terms = population.samples().flat_map(|vehicle| all_terms(&vehicle).into_terms());
         let is_symmetric = |vehicle: &Vehicle| {
             let mass = mass_matrix(vehicle);
             [0, 2, 4].into_iter().all(|i| [1, 3, 5].into_iter().all(|j| mass[(i, j)] == 0.0))
@@ -59,7 +59,7 @@ impl SpatialModel {
         let actuators: Vec<usize> = (0..population.nominal().actuators.len()).collect();
         Self {
             free,
-            forces: Polynomial::new(terms.filter(can_act), &actuators),
+            forces: Forces::new(population.nominal(), terms.filter(can_act)),
             stiffness: Stiffness::new([0, 1, 2, 3, 4, 5], population.nominal(), actuators),
             is_symmetric: population.members().iter().all(is_symmetric),
         }
@@ -77,7 +77,7 @@ impl Model<13> for SpatialModel {
         &self.stiffness.actuators
     }
 
-    fn coefficients(&self, vehicle: &Vehicle) -> Vec<Row> {
+    fn add_coefficients(&self, vehicle: &Vehicle, out: &mut Vec<f64>) {
         let body = &vehicle.body;
         let inverse_mass = constrained_inverse(&mass_matrix(vehicle), self.free);
         let terms = all_terms(vehicle);
@@ -89,17 +89,16 @@ impl Model<13> for SpatialModel {
             per_height: Row::splat(body.height.recip()),
             inverse_mass: std::array::from_fn(|i| std::array::from_fn(|j| Row::splat(inverse_mass[(i, j)]))),
         };
-        let mut rows = bytemuck::cast_slice(&[own]).to_vec();
-        rows.extend(self.stiffness.coefficients(vehicle, &inverse_mass, &terms));
-        rows.extend(self.forces.coefficients(&terms));
-        rows
+        out.extend(first_lane(&own));
+        self.stiffness.add_coefficients(vehicle, &inverse_mass, &|term| terms.coefficient(term), out);
+        self.forces.add_coefficients(&terms, out);
     }
 
     #[inline(always)]
     fn equations<'a>(&'a self, rows: &'a [Row]) -> Equations<'a> {
         let (own, rest) = split(rows);
         let (stiffness, forces) = rest.split_at(self.stiffness.rows());
-        Equations { model: self, own, stiffness, forces, factors: Factors::new() }
+        Equations { model: self, own, stiffness, forces }
     }
 
     #[inline(always)]
@@ -111,8 +110,8 @@ impl Model<13> for SpatialModel {
     fn shift<S: Simd>(&self, motion: &mut Motion<S>, [east, north, up]: Vector<S>) {
         motion[0] += north;
         motion[1] += east;
-        // What holds a vehicle's heave holds its depth against the water too.
-        if self.free[HEAVE] {
+        // An autopilot that keeps a vehicle level holds its depth against the water too.
+        if self.free[HEAVE] || self.free[ROLL] || self.free[PITCH] {
             motion[2] -= up;
         }
     }
@@ -144,7 +143,6 @@ pub struct Equations<'a> {
     own: &'a Coefficients,
     stiffness: &'a [Row],
     forces: &'a [Row],
-    factors: Factors<MOST_FACTORS>,
 }
 
 impl Equations<'_> {
@@ -190,14 +188,13 @@ impl Dynamics<13> for Equations<'_> {
     const FIRST_VELOCITY: usize = 7;
 
     #[inline(always)]
-    fn derivative<S: Simd>(&mut self, motion: &Motion<S>, actuators: &[Row]) -> Motion<S> {
+    fn derivative<S: Simd>(&self, motion: &Motion<S>, actuators: &[Row]) -> Motion<S> {
         let [_, _, depth, a, b, c, d, u, v, w, p, q, r] = *motion;
         let [north, east, down] = rotation([a, b, c, d]);
 
         // M nu' = -g(eta) - C(nu) nu - D(nu) nu + tau
         let mut forces = self.restoring_forces(depth, down);
-        self.factors.update([u, v, w, p, q, r], actuators, &self.model.stiffness.is_fin);
-        self.model.forces.add_to(&mut forces, self.forces, &self.factors);
+        self.model.forces.add_to(&mut forces, self.forces, [u, v, w, p, q, r], actuators);
         let [u_dot, v_dot, w_dot, p_dot, q_dot, r_dot] = self.accelerations(forces);
 
         // eta' = J(eta) nu
@@ -228,5 +225,10 @@ impl Dynamics<13> for Equations<'_> {
         let speed = dot([u, v, w], [u, v, w]).sqrt();
         let turning = p.abs() + q.abs() + r.abs();
         self.model.stiffness.fastest_rate(self.stiffness, velocities, accelerations, speed, turning, servos)
+    }
+
+    #[inline(always)]
+    fn least_rate(&self) -> Row {
+        self.model.stiffness.least_rate(self.stiffness)
     }
 }

@@ -6,8 +6,8 @@ use nalgebra::Matrix6;
 
 use super::description::{HEAVE, PITCH, ROLL, SURGE, SWAY, Term, Vehicle, YAW};
 use super::integrate::Servos;
-use super::polynomial::Terms;
-use crate::lanes::{Lanes, Row, rows_in, splat, split};
+use super::kirchhoff::total_lift;
+use crate::lanes::{Lanes, Row, first_lane, rows_in, splat, split};
 
 /// For each axis, the forces that drive it most.
 const DRIVEN_BY: [&[usize]; 6] = [&[SURGE], &[SWAY, YAW], &[HEAVE, PITCH], &[ROLL], &[HEAVE, PITCH], &[SWAY, YAW]];
@@ -55,42 +55,59 @@ impl<const K: usize> Stiffness<K> {
         rows_in::<Overall>() + K * (rows_in::<Damping>() + self.actuators.len())
     }
 
-    pub fn coefficients(&self, vehicle: &Vehicle, inverse_mass: &Matrix6<f64>, terms: &Terms) -> Vec<Row> {
-        // The size of the acceleration along an axis that one kind of term causes.
-        let response = |axis: usize, term: fn(usize, usize) -> Term, cause: usize| {
-            let part = |&force: &usize| inverse_mass[(axis, force)] * terms.coefficient(term(force, cause));
-            DRIVEN_BY[axis].iter().map(part).sum::<f64>().abs()
+    /// Adds one vehicle's rows to `out`. `coefficient` gives that of any term.
+    pub fn add_coefficients(
+        &self,
+        vehicle: &Vehicle,
+        inverse_mass: &Matrix6<f64>,
+        coefficient: &dyn Fn(Term) -> f64,
+        out: &mut Vec<f64>,
+    ) {
+        let is_free = |axis: usize| inverse_mass[(axis, axis)] > 0.0;
+        // The size of the acceleration along an axis, from the coefficient that each force has.
+        let response = |axis: usize, of_force: &dyn Fn(usize) -> f64| {
+            let forces = DRIVEN_BY[axis].iter().filter(|_| is_free(axis));
+            forces.map(|&force| inverse_mass[(axis, force)] * of_force(force)).sum::<f64>().abs()
         };
-        let feedback = |slip, turn| response(slip, Term::lift, turn) * response(turn, Term::lift, slip);
+        let to_drag = |axis| response(axis, &|force| coefficient(Term::quadratic(force, axis)));
+        let to_lift = |axis, velocity| response(axis, &|force| total_lift(coefficient, force, velocity));
+        let feedback = |slip, turn| to_lift(slip, turn) * to_lift(turn, slip);
         let coupling = feedback(HEAVE, PITCH).max(feedback(SWAY, YAW)).sqrt();
 
-        let linear = inverse_mass * Matrix6::from_fn(|axis, velocity| terms.coefficient(Term::linear(axis, velocity)));
+        let damping = |axis, velocity| {
+            if is_free(axis) && is_free(velocity) { coefficient(Term::linear(axis, velocity)) } else { 0.0 }
+        };
+        let linear = inverse_mass * Matrix6::from_fn(damping);
         let linear_rate = |i: usize| (0..6).map(|j| (linear[(i, j)] * linear[(j, i)]).abs().sqrt()).sum::<f64>();
 
         let body = &vehicle.body;
         let most_yielding = |first, second| f64::max(inverse_mass[(first, first)], inverse_mass[(second, second)]);
-        let can_bob = inverse_mass[(HEAVE, HEAVE)] > 0.0;
-        let bobbing = if can_bob { (body.buoyancy / body.height * most_yielding(SURGE, HEAVE)).sqrt() } else { 0.0 };
+        let bobbing =
+            if is_free(HEAVE) { (body.buoyancy / body.height * most_yielding(SURGE, HEAVE)).sqrt() } else { 0.0 };
         let dry_arm = body.centre_of_gravity * body.weight;
         let righting_moment = dry_arm.norm().max((dry_arm - body.centre_of_buoyancy * body.buoyancy).norm());
         let swinging = (righting_moment * most_yielding(ROLL, PITCH)).sqrt();
         let shortest_lag = self.actuators.iter().map(|&index| vehicle.actuators[index].lag).fold(f64::MAX, f64::min);
 
         let overall = Overall {
-            coupling: Row::splat(coupling + 2.0 * response(SURGE, Term::quadratic, SURGE)),
+            coupling: Row::splat(coupling + 2.0 * to_drag(SURGE)),
             linear_damping: Row::splat((0..6).map(linear_rate).fold(0.0, f64::max)),
             least: Row::splat(shortest_lag.recip().min(FASTEST_RESOLVED_LAG).max(bobbing).max(SWING_MARGIN * swinging)),
         };
-        let damping = self.axes.map(|axis| Damping {
-            quadratic: Row::splat(response(axis, Term::quadratic, axis)),
-            lift: Row::splat(response(axis, Term::lift, axis)),
-        });
-        let mut rows = [bytemuck::cast_slice(&[overall]), bytemuck::cast_slice(&damping)].concat();
-        for (&actuator, &is_fin) in self.actuators.iter().zip(&self.is_fin) {
-            let term = if is_fin { Term::fin } else { Term::thrust };
-            rows.extend(self.axes.map(|axis| Row::splat(response(axis, term, actuator))));
+        out.extend(first_lane(&overall));
+        for axis in self.axes {
+            let damping = Damping { quadratic: Row::splat(to_drag(axis)), lift: Row::splat(to_lift(axis, axis)) };
+            out.extend(first_lane(&damping));
         }
-        rows
+        for &index in &self.actuators {
+            let of_force = |force| coefficient(vehicle.actuators[index].term(force, index));
+            out.extend(self.axes.map(|axis| response(axis, &of_force)));
+        }
+    }
+
+    #[inline(always)]
+    pub fn least_rate(&self, rows: &[Row]) -> Row {
+        split::<Overall>(rows).0.least
     }
 
     /// A bound on the fastest rate that the motion can reach while the actuators go to their targets.

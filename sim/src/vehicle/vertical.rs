@@ -5,16 +5,17 @@
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
+use nalgebra::{Matrix2, Matrix6};
 
 use super::description::{Factor, HEAVE, PITCH, SURGE, SWAY, Term, Vehicle, YAW};
 use super::flight::Model;
 use super::integrate::{Dynamics, Servos};
-use super::kirchhoff::{constrained_inverse, coriolis_terms, hydrodynamic_terms, rigid_body_mass};
+use super::kirchhoff::{coriolis_terms, hydrodynamic_terms, rigid_body_mass, total_lift};
 use super::polynomial::{Factors, Polynomial, Terms};
 use super::population::Population;
 use super::stiffness::Stiffness;
 use crate::Role;
-use crate::lanes::{Lanes, Row, Vector, atan2, sin_cos, splat, split, wrap};
+use crate::lanes::{Lanes, Row, Vector, atan2, first_lane, sin_cos, splat, split, wrap};
 
 /// x, y, theta, vx, vy, wz.
 pub type Motion<S> = [Lanes<S>; 6];
@@ -76,15 +77,14 @@ impl VerticalModel {
         if fins.len() > PlaneFactors::MOST_ACTUATORS {
             return Err(format!("this task flies at most {} fins", PlaneFactors::MOST_ACTUATORS));
         }
-        let further =
-            population.samples().flat_map(|sample| further_terms(&sample, hydrodynamic_terms(&sample), &fins));
-        let further_forces = Polynomial::new(further.map(|(term, _)| term), &fins);
+        let further = population.samples().flat_map(|sample| further_terms(&sample, &fins).into_terms());
+        let further_forces = Polynomial::new(further, &fins);
         Ok(Self { further_forces, stiffness: Stiffness::new([HEAVE, PITCH], vehicle, fins) })
     }
 }
 
 /// The vehicle's forces in the vertical plane, less those that the paper's equations already have.
-fn further_terms(vehicle: &Vehicle, hydrodynamic: Terms, fins: &[usize]) -> Terms {
+fn further_terms(vehicle: &Vehicle, fins: &[usize]) -> Terms {
     let is_in_plane = |term: Term| {
         let can_vary = |factor| match factor {
             Factor::One => true,
@@ -96,16 +96,19 @@ fn further_terms(vehicle: &Vehicle, hydrodynamic: Terms, fins: &[usize]) -> Term
     let is_in_paper = |term: Term| match term.axis {
         SURGE => term == Term::quadratic(SURGE, SURGE),
         axis => {
-            let is_drag_or_lift = |cause| term == Term::quadratic(axis, cause) || term == Term::lift(axis, cause);
+            let kinds = [Term::quadratic, Term::with_surge, Term::lift];
+            let is_drag_or_lift = |velocity| kinds.iter().any(|kind| term == kind(axis, velocity));
             is_drag_or_lift(HEAVE) || is_drag_or_lift(PITCH) || term == Term::fin(axis, fins[0])
         }
     };
     // The paper takes Xwq and Xqq from the added mass, so only a vehicle's departure from that is left.
-    let implied = coriolis_terms(&vehicle.added_mass).into_iter().filter(|(term, _)| term.axis == SURGE);
+    let of_added_mass = coriolis_terms(&vehicle.added_mass);
+    let implied = of_added_mass.iter().filter(|(term, _)| term.axis == SURGE);
     let propellers = vehicle.actuators.iter().filter(|actuator| actuator.role() == Role::Propeller);
     let thrust_moments =
         propellers.map(|propeller| (Term::new(PITCH, Factor::One, Factor::One), propeller.wrench()[PITCH]));
-    let all = hydrodynamic.into_iter().chain(implied.map(|(term, value)| (term, -value))).chain(thrust_moments);
+    let hydrodynamic = hydrodynamic_terms(vehicle);
+    let all = hydrodynamic.iter().chain(implied.map(|(term, value)| (term, -value))).chain(thrust_moments);
     all.filter(|&(term, _)| is_in_plane(term) && !is_in_paper(term)).collect()
 }
 
@@ -119,22 +122,29 @@ impl Model<6> for VerticalModel {
         &self.stiffness.actuators
     }
 
-    fn coefficients(&self, vehicle: &Vehicle) -> Vec<Row> {
+    fn add_coefficients(&self, vehicle: &Vehicle, out: &mut Vec<f64>) {
         let body = &vehicle.body;
         let hydrodynamic = hydrodynamic_terms(vehicle);
         let stern_plane = self.actuators()[0];
         let [Zuw, Zuq, Muw, Muq] = [(HEAVE, HEAVE), (HEAVE, PITCH), (PITCH, HEAVE), (PITCH, PITCH)]
-            .map(|(axis, velocity)| hydrodynamic.coefficient(Term::lift(axis, velocity)));
+            .map(|(axis, velocity)| total_lift(&|term| hydrodynamic.coefficient(term), axis, velocity));
         let [Xuu, Zww, Zqq, Mww, Mqq] =
             [(SURGE, SURGE), (HEAVE, HEAVE), (HEAVE, PITCH), (PITCH, HEAVE), (PITCH, PITCH)]
                 .map(|(axis, velocity)| hydrodynamic.coefficient(Term::quadratic(axis, velocity)));
         let [Zuuds, Muuds] = [HEAVE, PITCH].map(|axis| hydrodynamic.coefficient(Term::fin(axis, stern_plane)));
 
         // The paper leaves out the mass by which a low centre of gravity couples surge and pitch.
-        let mut mass = rigid_body_mass(body) + vehicle.added_mass;
-        mass[(SURGE, PITCH)] = 0.0;
-        mass[(PITCH, SURGE)] = 0.0;
-        let inverse = constrained_inverse(&mass, IN_PLANE);
+        let mass = rigid_body_mass(body) + vehicle.added_mass;
+        let m22 = mass[(HEAVE, HEAVE)];
+        let m26 = -mass[(HEAVE, PITCH)];
+        let m66 = mass[(PITCH, PITCH)];
+        let heave_and_pitch = Matrix2::new(m22, m26, m26, m66).try_inverse().unwrap_or(Matrix2::repeat(f64::NAN));
+        let mut inverse = Matrix6::zeros();
+        inverse[(SURGE, SURGE)] = mass[(SURGE, SURGE)].recip();
+        inverse[(HEAVE, HEAVE)] = heave_and_pitch.m11;
+        inverse[(HEAVE, PITCH)] = -heave_and_pitch.m12;
+        inverse[(PITCH, HEAVE)] = -heave_and_pitch.m21;
+        inverse[(PITCH, PITCH)] = heave_and_pitch.m22;
 
         let k = body.density * body.frontal_area / 2.0;
         let L = body.length;
@@ -153,30 +163,28 @@ impl Model<6> for VerticalModel {
             per_diameter: row(body.height.recip()),
             k: row(k),
             per_m11: row(inverse[(SURGE, SURGE)]),
-            m22: row(mass[(HEAVE, HEAVE)]),
-            m26: row(-mass[(HEAVE, PITCH)]),
-            inverse_mass: [
-                [inverse[(HEAVE, HEAVE)], -inverse[(HEAVE, PITCH)]].map(row),
-                [-inverse[(PITCH, HEAVE)], inverse[(PITCH, PITCH)]].map(row),
-            ],
+            m22: row(m22),
+            m26: row(m26),
+            inverse_mass: [[heave_and_pitch.m11, heave_and_pitch.m12], [heave_and_pitch.m21, heave_and_pitch.m22]]
+                .map(|entries| entries.map(row)),
             CxS: row(-Xuu / k),
             Cy: [-Zuw / k, -Zuuds / k, -Zuq / (k * L)].map(row),
             mz: [Muw / (k * L), Muuds / (k * L), Muq / (k * L * L)].map(row),
             eta_cross: [Zww, -Zqq].map(row),
             mu_cross: [-Mww, Mqq].map(row),
         };
-        let rigid_body =
-            [(Term::lift(HEAVE, PITCH), body.mass), (Term::lift(PITCH, PITCH), -body.mass * body.centre_of_gravity.x)];
-        let mut rows = bytemuck::cast_slice(&[own]).to_vec();
-        rows.extend(self.stiffness.coefficients(
-            vehicle,
-            &inverse,
-            &hydrodynamic.clone().into_iter().chain(rigid_body).collect(),
-        ));
+        let rigid_body = [
+            (Term::with_surge(HEAVE, PITCH), body.mass),
+            (Term::with_surge(PITCH, PITCH), -body.mass * body.centre_of_gravity.x),
+        ];
+        let with_rigid_body = |term| {
+            hydrodynamic.coefficient(term) + rigid_body.iter().find(|part| part.0 == term).map_or(0.0, |part| part.1)
+        };
+        out.extend(first_lane(&own));
+        self.stiffness.add_coefficients(vehicle, &inverse, &with_rigid_body, out);
         if !self.further_forces.is_empty() {
-            rows.extend(self.further_forces.coefficients(&further_terms(vehicle, hydrodynamic, self.actuators())));
+            out.extend(self.further_forces.coefficients(&further_terms(vehicle, self.actuators())));
         }
-        rows
     }
 
     #[inline(always)]
@@ -215,7 +223,7 @@ impl Dynamics<6> for Equations<'_> {
     const FIRST_VELOCITY: usize = 3;
 
     #[inline(always)]
-    fn derivative<S: Simd>(&mut self, &[_, y, theta, vx, vy, wz]: &Motion<S>, fins: &[Row]) -> Motion<S> {
+    fn derivative<S: Simd>(&self, &[_, y, theta, vx, vy, wz]: &Motion<S>, fins: &[Row]) -> Motion<S> {
         let simd = y.simd;
         let Coefficients { m, G, B, T, xc, yc, xb, yb, k, L, m22, m26, CxS, Cy, mz, .. } = self.own;
         let de = fins[0].load(simd);
@@ -231,8 +239,8 @@ impl Dynamics<6> for Equations<'_> {
         let vy_cross = vy * vy.abs();
         let wz_cross = wz * wz.abs();
 
-        let lift = Q * (alpha * Cy[0] + de * Cy[1]) + Q_wbar * Cy[2];
-        let moment = (Q * (alpha * mz[0] + de * mz[1]) + Q_wbar * mz[2]) * *L;
+        let lift = Q * (de * Cy[1]) + Q_wbar * Cy[2];
+        let moment = (Q * (de * mz[1]) + Q_wbar * mz[2]) * *L;
         let righting = (sin * *yc - cos * *xc) * *G - (sin * *yb - cos * *xb) * buoyancy;
         let eta_cross = vy_cross * self.own.eta_cross[0] + wz_cross * self.own.eta_cross[1];
         let mu_cross = vy_cross * self.own.mu_cross[0] + wz_cross * self.own.mu_cross[1];
@@ -243,9 +251,10 @@ impl Dynamics<6> for Equations<'_> {
         let mut surge = T.load(simd) - drag - dG * sin + vy * wz * *m22 + wz * wz * *m26;
 
         if !self.model.further_forces.is_empty() {
+            // This keeps the registers for the default vehicle, which has none.
+            std::hint::cold_path();
             let zero = splat(simd, 0.0);
-            let mut factors = PlaneFactors::new();
-            factors.update([vx, zero, -vy, zero, wz, zero], fins, &self.model.stiffness.is_fin);
+            let factors = PlaneFactors::new([vx, zero, -vy, zero, wz, zero], fins, &self.model.stiffness.is_fin);
             let mut forces = [zero; 6];
             self.model.further_forces.add_to(&mut forces, self.further_forces, &factors);
             surge += forces[SURGE];
@@ -253,14 +262,18 @@ impl Dynamics<6> for Equations<'_> {
             mu += forces[PITCH];
         }
 
+        // The lift and the moment of alpha join last, because alpha takes longest to work out.
+        let eta = alpha.mul_add(Q * Cy[0], eta);
+        let mu = alpha.mul_add(Q * *L * mz[0], mu);
+
         let [heave, pitch] = &self.own.inverse_mass;
         [
             vx * cos - vy * sin,
             vx * sin + vy * cos,
             wz,
             surge * self.own.per_m11,
-            eta * heave[0] + mu * heave[1],
-            eta * pitch[0] + mu * pitch[1],
+            eta.mul_add(heave[0].load(simd), mu * heave[1]),
+            eta.mul_add(pitch[0].load(simd), mu * pitch[1]),
         ]
     }
 
@@ -269,5 +282,10 @@ impl Dynamics<6> for Equations<'_> {
         let [.., vx, vy, wz] = *motion;
         let v = (vx * vx + vy * vy).sqrt();
         self.model.stiffness.fastest_rate(self.stiffness, [vy, wz], [slope[4], slope[5]], v, wz.abs(), servos)
+    }
+
+    #[inline(always)]
+    fn least_rate(&self) -> Row {
+        self.model.stiffness.least_rate(self.stiffness)
     }
 }

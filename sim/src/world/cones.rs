@@ -3,6 +3,7 @@
 use std::f64::consts::PI;
 
 use fearless_simd::prelude::*;
+use smallvec::{SmallVec, smallvec};
 
 use super::stride::nearest_on_segment;
 use crate::lanes::{Lanes, Row, Vector, dot, splat};
@@ -92,8 +93,8 @@ impl Cones {
     }
 
     /// For each side of a beam, one over the distance to the nearest wall that it crosses: none so far.
-    pub fn no_crossings(&self) -> Vec<Row> {
-        vec![Row::default(); self.sides.len()]
+    pub fn no_crossings(&self) -> SmallVec<[Row; 32]> {
+        smallvec![Row::default(); self.sides.len()]
     }
 
     /// A level beam meets an upright wall first at the wall's closest point, if it holds that, or else at one of its own

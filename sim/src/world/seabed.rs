@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::config::{Drawn, Keys, interval_within, within};
 use crate::lanes::{LANES, Lanes, Mask, Row, load, rows_in, sin_cos, splat, split, split_mut};
@@ -19,6 +20,9 @@ const SCENE_REACH: f64 = 400.0;
 const SCENE_POINTS: usize = 2048;
 /// More than any sonar spans. This bounds the memory that a state which has diverged can ask for.
 const MAX_WINDOW_PIECES: f64 = 32_768.0;
+
+/// x and z of consecutive points. A usual one fits on the stack, because allocating aligned memory is slow.
+pub type Window = SmallVec<[[Row; 2]; 32]>;
 
 #[derive(Serialize, Deserialize)]
 pub struct RandomSeabed {
@@ -116,12 +120,12 @@ impl Seabed {
         }
     }
 
-    /// x and z of consecutive points that span `west` to `east` in each lane. Lanes that need fewer have spare ones.
+    /// Fills an empty window with points that span `west` to `east` in each lane. Lanes that need fewer have spare ones.
     #[inline(always)]
-    pub fn window<S: Simd>(&self, rows: &[Row], west: Lanes<S>, east: Lanes<S>) -> Vec<[Row; 2]> {
+    pub fn window<S: Simd>(&self, rows: &[Row], west: Lanes<S>, east: Lanes<S>, window: &mut Window) {
         let simd = west.simd;
         match self {
-            Self::Profile { points, .. } => profile_window(points, west.to_array(), east.to_array()),
+            Self::Profile { points, .. } => profile_window(points, west.to_array(), east.to_array(), window),
             Self::Random { config, spacing } => {
                 let first = (west / *spacing).floor();
                 let pieces = ((east / *spacing).floor() - first).to_array().into_iter().fold(0.0, f64::max);
@@ -134,7 +138,6 @@ impl Seabed {
                     let phase = first * turn + ridge.phase.load(simd);
                     *pair = [sin_cos(phase).0 * ridge.amplitude, sin_cos(phase + turn).0 * ridge.amplitude];
                 }
-                let mut window = Vec::with_capacity(pieces + 1);
                 for point in 0..=pieces {
                     let mut z = splat(simd, -config.seabed_depth);
                     for (pair, ridge) in heights.iter_mut().zip(ridges) {
@@ -143,7 +146,6 @@ impl Seabed {
                     }
                     window.push([Row(((first + point as f64) * *spacing).to_array()), Row(z.to_array())]);
                 }
-                window
             }
         }
     }
@@ -167,8 +169,10 @@ impl Seabed {
         let is_low = clearance.simd_le(rise.abs() + run.abs() * steepest_slope);
         let mut struck = Mask::splat(run.simd, false);
         if is_low.any_true() {
-            for point in self.window(rows, from[0].min(to[0]), from[0].max(to[0])) {
-                let [x, z] = load(run.simd, &point);
+            let mut window = Window::new();
+            self.window(rows, from[0].min(to[0]), from[0].max(to[0]), &mut window);
+            for point in &window {
+                let [x, z] = load(run.simd, point);
                 let share = (x - from[0]) / run;
                 struck |= share.simd_ge(0.0) & share.simd_le(1.0) & z.simd_ge(from[1] + rise * share);
             }
@@ -242,9 +246,9 @@ fn span(points: &[[f64; 2]], west: f64, east: f64) -> (usize, usize) {
     (first, first + 1 + points[first..].partition_point(|point| point[0] <= east))
 }
 
-fn profile_window(points: &[[f64; 2]], west: [f64; LANES], east: [f64; LANES]) -> Vec<[Row; 2]> {
+fn profile_window(points: &[[f64; 2]], west: [f64; LANES], east: [f64; LANES], window: &mut Window) {
     let spans: [_; LANES] = std::array::from_fn(|lane| span(points, west[lane], east[lane]));
-    let mut window = vec![[Row::default(); 2]; spans.iter().map(|(first, last)| last - first + 1).max().unwrap_or(0)];
+    window.resize(spans.iter().map(|(first, last)| last - first + 1).max().unwrap_or(0), [Row::default(); 2]);
     for (lane, (first, last)) in spans.into_iter().enumerate() {
         for (offset, [xs, zs]) in window.iter_mut().enumerate() {
             let index = (first + offset).min(last);
@@ -255,7 +259,6 @@ fn profile_window(points: &[[f64; 2]], west: [f64; LANES], east: [f64; LANES]) -
             zs.0[lane] = z;
         }
     }
-    window
 }
 
 /// The height of a window's seabed at `x`.

@@ -1,6 +1,7 @@
 //! Finds which items on the plane are near a vehicle, in a time that hardly grows with their number.
 
 use fearless_simd::prelude::*;
+use smallvec::SmallVec;
 use static_aabb2d_index::{StaticAABB2DIndex, StaticAABB2DIndexBuilder};
 
 use crate::lanes::{LANES, Lanes, Row, set_lane};
@@ -9,6 +10,9 @@ use crate::lanes::{LANES, Lanes, Row, set_lane};
 const MAX_SCANNED: usize = 64;
 /// A lane with fewer near items than others gets dummies that are this far to the east, with every other number 1.
 const FAR: f64 = 1e12;
+
+/// Room for what `near` finds. The usual few fit on the stack, because allocating aligned memory is slow.
+pub type NearItems<const N: usize> = SmallVec<[[Row; N]; 16]>;
 
 /// An item is N numbers. The first three are x, y and the radius of a circle that holds it.
 pub enum SpatialIndex<const N: usize> {
@@ -110,9 +114,9 @@ impl<const N: usize> SpatialIndex<N> {
 
     /// Each lane's items that may touch its search area, in no order.
     #[inline(always)]
-    pub fn near<S: Simd>(&self, rows: &[Row], area: SearchArea<S>) -> Vec<[Row; N]> {
+    pub fn near<'a, S: Simd>(&self, rows: &[Row], area: SearchArea<S>, room: &'a mut NearItems<N>) -> &'a [[Row; N]] {
         let SearchArea { centre, reach, ahead, behind } = area;
-        let mut lists = LaneLists { items: Vec::with_capacity(self.count().min(16)), lengths: [0; LANES] };
+        let mut lists = LaneLists { items: room, lengths: [0; LANES] };
         if self.count() > MAX_SCANNED {
             let [xs, ys, reaches, easts, norths, behinds] =
                 [centre[0], centre[1], reach, ahead[0], ahead[1], behind].map(Lanes::to_array);
@@ -182,12 +186,12 @@ fn strip_of(y: f64, strip_width: f64) -> i64 {
 }
 
 /// A list for each lane, side by side.
-struct LaneLists<const N: usize> {
-    items: Vec<[Row; N]>,
+struct LaneLists<'a, const N: usize> {
+    items: &'a mut NearItems<N>,
     lengths: [usize; LANES],
 }
 
-impl<const N: usize> LaneLists<N> {
+impl<const N: usize> LaneLists<'_, N> {
     #[inline(always)]
     fn push(&mut self, lane: usize, item: [f64; N]) {
         if self.lengths[lane] == self.items.len() {

@@ -175,7 +175,9 @@ fn a_diverging_simulation_says_so_until_it_is_reset() {
     let mut pool = pool(ID, json!({}), 3, Autoreset::NextStep);
     reset(&mut pool, &[]);
     let mut state = pool.snapshot().unwrap();
-    state.values[2 * pool.environment().spec().state_size + 5] = 1e9;
+    let pitch_rate = state.layout.iter().position(|section| section.name == "vehicle.wz").unwrap();
+    let size = state.values.len() / 3;
+    state.values[2 * size + pitch_rate] = 1e9;
     pool.restore(&state).unwrap();
     assert_eq!(pool.step(&[0.0; 3], || None), Err(Error::Failed { env: 2, cause: "diverged" }));
     assert!(matches!(pool.step(&[0.0; 3], || None), Err(Error::NeedsReset(_))));

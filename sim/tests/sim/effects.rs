@@ -194,7 +194,9 @@ fn the_rewards_terms_add_up_and_the_true_state_is_the_scenes() {
             let terms =
                 keys.iter().filter(|key| key.name.starts_with("reward_")).map(|key| info(&pool, &stepped, &key.name));
             assert_near(id, terms.sum(), stepped.rewards[0], 1e-9);
-            assert_eq!(info(&pool, &stepped, "true_x"), pool.scene(0).unwrap().position[0]);
+            // AuvFree-v0 has the frame of a log, in which y is east.
+            let east = if id == "AuvFree-v0" { "true_y" } else { "true_x" };
+            assert_eq!(info(&pool, &stepped, east), pool.scene(0).unwrap().position[0]);
         }
     }
 }

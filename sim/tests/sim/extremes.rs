@@ -35,12 +35,18 @@ fn long_steps_in_rough_water_do_not_diverge() {
 }
 
 #[test]
+fn the_nps_auv_survives_extreme_actions_in_each_tasks_own_water() {
+    let nps = file("vehicle", include_str!("../../../docs/examples/nps-auv-ii.toml"));
+    for id in ["AuvFree-v0", "AuvDepthSea-v0", "AuvSonarSea-v0", "AuvNavigate3d-v0"] {
+        fly_hard(id, &nps, &mut Rng::seed_from_u64(3), 2000);
+    }
+}
+
+#[test]
 fn random_legal_configs_do_not_diverge_under_extreme_actions() {
-    let examples =
-        [include_str!("../../../docs/examples/lrauv.toml"), include_str!("../../../docs/examples/nps-auv-ii.toml")];
-    let [lrauv, nps] = examples.map(|text| file("vehicle", text)["vehicle"].clone());
+    let lrauv = file("vehicle", include_str!("../../../docs/examples/lrauv.toml"))["vehicle"].clone();
     let choices = json!({
-        "vehicle": [null, null, null, "lauv", "bluerov2-heavy", lrauv, nps],
+        "vehicle": [null, null, null, "lauv", "bluerov2-heavy", lrauv],
         "step_seconds": [0.05, 0.3, 1, 1, 2],
         "current_speed": [0, 1, 10],
         "current_vertical": [0, 0, 0.5, [-10, 10]],

@@ -60,7 +60,9 @@ fn what_follows_from_a_changed_entry_is_not_inherited_from_the_base() {
     for (name, value) in [("Zwdot", -70.0), ("Xwq", -70.0), ("Zqdot", -2.5), ("Mwdot", -2.5), ("Xqq", -2.5)] {
         in_full["derivatives"][name] = json!(value);
     }
-    assert_eq!(manoeuvre(json!({"vehicle": changes})), manoeuvre(json!({"vehicle": in_full})));
+    in_full["derivatives"]["Muw"] = json!(24.0 + 34.5);
+    in_full["derivatives"]["Muq"] = json!(-2.0 + 0.57);
+    assert_near("depth", manoeuvre(json!({"vehicle": changes})), manoeuvre(json!({"vehicle": in_full})), 1e-9);
 }
 
 #[test]

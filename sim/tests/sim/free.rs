@@ -38,7 +38,9 @@ fn the_bluerov2_reproduces_the_reference_log() {
         let commands: Vec<f64> =
             (1..=8).map(|number| pair[0][&format!("thruster_{number}")].parse().unwrap()).collect();
         for (name, found) in STATE.into_iter().zip(hold(&mut pool, &commands, 1)) {
-            assert_near(name, found, pair[1][name].parse().unwrap(), 0.002);
+            let error = found - pair[1][name].parse::<f64>().unwrap();
+            // The log's yaw goes on past half a turn.
+            assert_near(name, if name == "yaw" { (error + PI).rem_euclid(2.0 * PI) - PI } else { error }, 0.0, 0.002);
         }
     }
 }
@@ -247,4 +249,30 @@ proptest! {
         let action = vec![command; pool.environment().spec().actions.size()];
         prop_assert!(hold(&mut pool, &action, 100).iter().all(|value| value.is_finite()));
     }
+}
+
+#[test]
+fn going_astern_lift_still_damps_and_fins_act_the_other_way() {
+    let nps = crate::files::file("vehicle", include_str!("../../../docs/examples/nps-auv-ii.toml"));
+    let mut pool = free(with(nps, json!({"start_depth": 5000})), &[]);
+    for _ in 0..100 {
+        let [.., u, v, w, _, _, _] = hold(&mut pool, &[0.1, 0.0, -1.0, 0.0, 0.0], 50);
+        assert!(Vector3::new(u, v, w).norm() < 3.0, "{u} {v} {w}");
+    }
+    let [ahead, astern] = [1.0, -1.0].map(|u| {
+        let start = [0.0, 0.0, 50.0, 0.0, 0.0, 0.0, u];
+        hold(&mut free(json!({"vehicle": "lauv"}), &start), &[0.0, 1.0, 0.0], 3)[11]
+    });
+    assert!(ahead < -0.01 && astern > 0.01, "{ahead} {astern}");
+}
+
+#[test]
+fn angles_stay_true_straight_up_and_at_half_a_turn() {
+    let upright = free(json!({}), &[0.0, 0.0, 50.0, 0.0, FRAC_PI_2, 1.0]).scene(0).unwrap().attitude;
+    upright.into_iter().zip([0.0, FRAC_PI_2, FRAC_PI_2 - 1.0]).for_each(|(a, b)| assert_near("angle", a, b, 1e-7));
+
+    let mut pool = pool(ID, json!({"sensor_noise": {"yaw": 0.1}}), 400, Autoreset::Disabled);
+    let southward = [0.0, 0.0, 50.0, 0.0, 0.0, PI, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0].repeat(400);
+    let observed = pool.reset(Reset { start_states: &southward, ..Reset::default() }, || None).unwrap();
+    assert_near("noise", rms(column(&pool, &observed, "yaw").into_iter().map(f64::sin)), 0.1, 0.015);
 }

@@ -45,6 +45,14 @@ fn a_changed_added_mass_takes_its_munk_moment_along() {
 }
 
 #[test]
+fn a_file_of_format_1_gains_no_moment_in_roll_from_its_added_mass() {
+    let flat = json!({"base": "remus100", "derivatives": {"Zwdot": -71}});
+    let stated = json!({"base": "remus100", "convention": "prestero", "derivatives": {"Zwdot": -71, "Kvw": 0}});
+    assert_eq!(spiral(flat.clone()), spiral(stated));
+    assert_ne!(spiral(flat.clone()), spiral(with(flat, json!({"format": 2}))));
+}
+
+#[test]
 fn the_two_conventions_describe_one_vehicle() {
     // The LAUV's Munk moment is 15 u w, and its surge added mass gives 1 u q and -1 u r.
     let totals = json!({"Muw": 9, "Nuv": -9, "Zuq": -2.84, "Yur": 2.84});
@@ -188,6 +196,10 @@ fn mistakes_in_the_new_keys_are_refused_with_their_cause() {
             "couplings must be smaller together",
         ),
         (LAUV, "\"fossen\"", "\"gazebo\"", "\"fossen\" or \"prestero\""),
+        (LAUV, "Mw = 3.1", "Mw = -300", "would run away"),
+        (LAUV, "Mw = 3.1", "\"Zw|q|\" = 500", "feed the motion"),
+        (HEAVY, "lag = 0.076", "lag = nan", "lag must be a finite number"),
+        (HEAVY, "[derivatives]", "[fins.rudder]\nlimit_deg = 20\nlag = 0\n[derivatives]", "has no force"),
         (LAUV, "format = 2", "delay = 250", "0 to 2 s"),
         (HEAVY, "[0.156, 0.111, 0.085]", "[156, 111, 85]", "use metres"),
         (HEAVY, "direction = [-1, 1, 0]", "direction = [0, 0, 0]", "[thrusters.thruster_1]: direction"),

@@ -39,7 +39,7 @@ fn a_steady_current_adds_only_its_drift() {
             (flowing.attitude, flowing.velocity, flowing.rates),
             "{id}"
         );
-        let north = if keys.contains_key("arena") { 0.75f64.sqrt() * 0.5 } else { 0.0 };
+        let north = if still.view == auv_sim::scene::View::Top { 0.75f64.sqrt() * 0.5 } else { 0.0 };
         for (axis, speed) in [-0.25, north, 0.0].into_iter().enumerate() {
             assert_near(id, flowing.water_velocity[axis], speed, 1e-12);
             assert_near(id, flowing.position[axis] - still.position[axis], speed * still.time, 1e-9);

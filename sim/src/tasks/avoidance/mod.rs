@@ -19,7 +19,7 @@ use crate::readout::Readout;
 use crate::scene::{Actuator, Beam, Rectangle, Scene, View};
 use crate::task::{Cost, Outcome, ResetContext, Task, TaskSpec, reward_terms};
 use crate::world::placement::{self, Placement};
-use crate::world::spatial_index::{SearchArea, SpatialIndex};
+use crate::world::spatial_index::{NearItems, SearchArea, SpatialIndex};
 use crate::world::stride::passes_within;
 use crate::world::water::{Exposure, Water};
 use crate::{ActionSpace, Component, Error, InfoKey};
@@ -117,9 +117,14 @@ impl Avoidance {
         let reach = stride_squared.sqrt().max(self.sonar.range) * 1.001;
         let per_stride_squared = stride_squared.max(1e-300).recip();
         let are_few = self.obstacles.count() <= FEW_OBSTACLES;
+        let mut room = NearItems::new();
         let near = match are_few {
-            true => Vec::new(),
-            false => self.obstacles.near(rows, SearchArea { centre: [x, y], reach, ahead: [zero; 2], behind: zero }),
+            true => &[],
+            false => self.obstacles.near(
+                rows,
+                SearchArea { centre: [x, y], reach, ahead: [zero; 2], behind: zero },
+                &mut room,
+            ),
         };
         let mut touched = Mask::splat(simd, false);
         distances.fill(Row::splat(self.sonar.range));

@@ -10,7 +10,8 @@ use super::refusal::Refusal;
 use super::table::{VehicleTable, added_mass, meaning};
 use super::{paper, physical};
 use crate::GRAVITY;
-use crate::vehicle::description::{Body, Derivative, Factor, RUDDER, SURGE, Term, Vehicle};
+use crate::vehicle::description::{ADDED_MASS_DRAW, Body, Derivative, Factor, RUDDER, SURGE, Term, Vehicle};
+use crate::vehicle::kirchhoff::coriolis_terms;
 
 /// What a task needs a vehicle to describe.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +38,7 @@ pub fn build(table: &VehicleTable, motions: Motions) -> Result<Vehicle, Refusal>
     let vehicle = Vehicle {
         body: body(table),
         added_mass: added_mass(&table.derivatives),
-        derivatives: derivatives(table, &fitted)?,
+        derivatives: derivatives(table, &fitted, motions)?,
         actuators: fitted.into_iter().map(|fitted| fitted.actuator).collect(),
         delay: table.delay,
     };
@@ -114,8 +115,10 @@ fn body(table: &VehicleTable) -> Body {
     }
 }
 
-fn derivatives(table: &VehicleTable, fitted: &[Fitted]) -> Result<Vec<Derivative>, Refusal> {
+fn derivatives(table: &VehicleTable, fitted: &[Fitted], motions: Motions) -> Result<Vec<Derivative>, Refusal> {
     let mut derivatives = Vec::new();
+    let of_added_mass = coriolis_terms(&added_mass(&table.derivatives));
+    let mut implied: Vec<_> = of_added_mass.iter().collect();
     let mut further_draws = 1 + TORPEDO_DRAG_AND_LIFT.len()..;
     let mut next_draw = || further_draws.next().expect("the range has no end");
     for (name, &value) in &table.derivatives {
@@ -127,29 +130,43 @@ fn derivatives(table: &VehicleTable, fitted: &[Fitted]) -> Result<Vec<Derivative
             }
             Meaning::FinSquared { axis, symbol } => fin_terms(name, fitted, &symbol, |fin| Term::new(axis, fin, fin))?,
         };
+        // The usual derivatives keep their draws whichever others a vehicle has, and any further ones follow them.
         let draw = match TORPEDO_DRAG_AND_LIFT.iter().position(|known| known == name) {
-            Some(index) => 1 + index,
-            None if CROSS_TERMS.contains(&name.as_str()) => 0,
+            Some(index) => ADDED_MASS_DRAW + 1 + index,
+            None if CROSS_TERMS.contains(&name.as_str()) => ADDED_MASS_DRAW,
             None => next_draw(),
         };
-        let derivative =
-            |term| Derivative { term, value, includes_added_mass: table.includes_added_mass(name, term), draw };
-        derivatives.extend(terms.into_iter().map(derivative));
+        for term in terms {
+            let is_total = table.includes_added_mass(name, term);
+            if let Some(velocity) = term.velocity_with_surge() {
+                // Only the lift goes with |u|, so the added mass's part of a total is taken out of it again.
+                let lift = Term::lift(term.axis, velocity);
+                derivatives.push(Derivative { term: lift, value, draw });
+                let part = Derivative { term: lift, value: -of_added_mass.coefficient(term), draw: ADDED_MASS_DRAW };
+                derivatives.extend(is_total.then_some(part));
+            } else {
+                implied.retain(|(other, _)| !(is_total && *other == term));
+                derivatives.push(Derivative { term, value, draw });
+            }
+        }
     }
     for (index, Fitted { actuator, surface, .. }) in fitted.iter().enumerate() {
         if let Some(surface) = surface {
             let draw = next_draw();
-            let derivative = |(term, value)| Derivative { term, value, includes_added_mass: false, draw };
+            let derivative = |(term, value)| Derivative { term, value, draw };
             derivatives.extend(lift_terms(surface, index, table.density()).into_iter().map(derivative));
         }
-        // The shorthand's rudder is idle in a file that describes only the vertical plane.
+        // A rudder is idle in a file that describes only the vertical plane.
         let has_force = derivatives.iter().any(|derivative| derivative.term.factors.contains(&Factor::Actuator(index)));
-        if table.fins.contains_key(&*actuator.name) && &*actuator.name != RUDDER && !has_force {
+        if actuator.is_fin() && !has_force && (motions == Motions::All || &*actuator.name != RUDDER) {
             let heading = format!("fins.{}", actuator.name);
             let cure = "give it a symbol and derivatives with that, or a position, normal, area and lift_slope";
             return Err(Refusal::new(&heading, format!("[{heading}]: has no force: {cure}")));
         }
     }
+    derivatives.extend(implied.into_iter().map(|(term, value)| Derivative { term, value, draw: ADDED_MASS_DRAW }));
+    // Each drawn vehicle then finds its terms already in order.
+    derivatives.sort_by_key(|derivative| derivative.term);
     Ok(derivatives)
 }
 

@@ -66,6 +66,7 @@ pub fn read(
 ) -> Result<VehicleTable, Refusal> {
     let given = respelled(description, "key", &TOP_KEYS)?;
     if let Some(format) = given.get("format").filter(|format| !matches!(format.as_f64(), Some(1.0 | 2.0))) {
+        number("format", format)?;
         let problem = format!("has format {:.20}, and this version reads formats 1 to {FORMAT}", format.to_string());
         return Err(Refusal::new("format", problem));
     }
@@ -98,7 +99,8 @@ pub fn read(
         };
         add_derivatives(&mut own.derivatives, &given, "nondimensional", Some(PrimeSystem { length, density }))?;
     }
-    own.convention = convention(&given, &own, base)?;
+    let is_format_1 = has_only_format_1_keys(&given, &own, base);
+    own.convention = convention(&given, &own, base, is_format_1)?;
 
     let without = names_to_leave_out(&given)?;
     let mut whole = match base {
@@ -107,6 +109,9 @@ pub fn read(
         None => return Err(Refusal::new("without", "without names actuators of a base, and there is no base")),
     };
     whole.drop_implied_cross_terms();
+    if is_format_1 {
+        whole.switch_off_added_mass_in_roll();
+    }
     Ok(whole)
 }
 
@@ -191,6 +196,9 @@ fn actuator_entries<Entry: Default + Serialize + DeserializeOwned>(
         }
         let keys = keys.as_object().ok_or_else(|| refuse("each actuator has a table of its own, under its name"))?;
         let keys = respelled(keys, &format!("key in [{heading}]"), &known)?;
+        if let Some((key, _)) = keys.iter().find(|(_, value)| value.is_null()) {
+            return Err(refuse(&format!("{key} must be a finite number")));
+        }
         let entry = serde_path_to_error::deserialize(&keys).map_err(|error| refuse(&error.to_string()))?;
         if entries.insert(name.to_ascii_lowercase(), entry).is_some() {
             return Err(refuse("is given twice"));
@@ -206,8 +214,21 @@ fn names_to_leave_out(given: &Config) -> Result<Vec<String>, Refusal> {
     names.ok_or_else(|| Refusal::new("without", "without must be a list of actuators' names, in quotes"))
 }
 
+fn has_only_format_1_keys(given: &Config, own: &VehicleTable, base: Option<&VehicleTable>) -> bool {
+    given.get("format").is_none_or(|format| format.as_f64() == Some(1.0))
+        && base.is_none_or(|base| base.convention == Convention::Prestero)
+        && given.keys().all(|key| TOP_KEYS[..FORMAT_1_TOP_KEYS].contains(&key.as_str()))
+        && own.body.keys().all(|key| BODY_KEYS[..FORMAT_1_BODY_KEYS].contains(&key.as_str()))
+        && own.derivatives.keys().all(|name| torpedo_names().any(|known| known == name))
+}
+
 /// Format 1 had only Prestero's convention. Any other file must state its own wherever the two would differ.
-fn convention(given: &Config, own: &VehicleTable, base: Option<&VehicleTable>) -> Result<Convention, Refusal> {
+fn convention(
+    given: &Config,
+    own: &VehicleTable,
+    base: Option<&VehicleTable>,
+    is_format_1: bool,
+) -> Result<Convention, Refusal> {
     if let Some(stated) = given.get("convention") {
         return match stated.as_str().map(str::to_ascii_lowercase).as_deref() {
             Some("prestero") => Ok(Convention::Prestero),
@@ -216,11 +237,6 @@ fn convention(given: &Config, own: &VehicleTable, base: Option<&VehicleTable>) -
             _ => Err(Refusal::new("convention", "convention must be \"fossen\" or \"prestero\"")),
         };
     }
-    let is_format_1 = given.get("format").is_none_or(|format| format.as_f64() == Some(1.0))
-        && base.is_none_or(|base| base.convention == Convention::Prestero)
-        && given.keys().all(|key| TOP_KEYS[..FORMAT_1_TOP_KEYS].contains(&key.as_str()))
-        && own.body.keys().all(|key| BODY_KEYS[..FORMAT_1_BODY_KEYS].contains(&key.as_str()))
-        && own.derivatives.keys().all(|name| torpedo_names().any(|known| known == name));
     if is_format_1 || !own.coefficients.is_empty() {
         return Ok(Convention::Prestero);
     }

@@ -105,7 +105,13 @@ fn parse_toml(file: &File) -> Result<Config, Error> {
         let index = error.span().map(|span| line_breaks_before(span.start));
         let text = index.and_then(|index| file.text.lines().nth(index)).unwrap_or("");
         let has_comma = text.split('#').next().is_some_and(|code| code.contains(',') && !code.contains('['));
-        let hint = if has_comma { ". TOML takes a decimal point, not a comma" } else { "" };
+        let hint = if has_comma {
+            ". TOML takes a decimal point, not a comma"
+        } else if text.contains(['\u{a0}', '\u{2212}']) {
+            ". It has a no-break space or a typeset minus, as text copied from a paper does: type them again"
+        } else {
+            ""
+        };
         file.error(index.map(|index| index + 1), format!("{}, in `{:.80}`{hint}", error.message().trim(), text.trim()))
     })
 }

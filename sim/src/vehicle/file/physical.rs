@@ -7,7 +7,7 @@ use super::names::Meaning;
 use super::refusal::Refusal;
 use super::table::{Numbers, VehicleTable, meaning, twin};
 use crate::GRAVITY;
-use crate::vehicle::description::Vehicle;
+use crate::vehicle::description::{Factor, Term, Vehicle};
 use crate::vehicle::kirchhoff::rigid_body_mass;
 
 const LARGEST: f64 = 1e12;
@@ -38,6 +38,7 @@ pub fn check_entries(table: &VehicleTable) -> Result<(), Refusal> {
     entries.0.insert("delay".into(), table.delay);
     check_sizes(&entries)?;
     check_damping(&entries, table.density())?;
+    check_coupled_damping(&entries, &table.derivatives)?;
     check_inertia(&entries)?;
     check_added_mass(&entries, &table.derivatives)
 }
@@ -82,6 +83,28 @@ fn check_damping(entries: &Entries, density: f64) -> Result<(), Refusal> {
     let nose_down = "must be negative: a positive stern plane pitches the nose down";
     entries.require(&["Muuds", "mz_de"], nose_down, |value| value <= 0.0)?;
     entries.require(&["Nuudr"], "must be negative: a positive rudder turns to port", |value| value <= 0.0)
+}
+
+fn check_coupled_damping(entries: &Entries, derivatives: &Numbers) -> Result<(), Refusal> {
+    let linear = |axis, velocity| entries.get(&Meaning::Hull(Term::linear(axis, velocity)).name());
+    for name in derivatives.keys() {
+        let Meaning::Hull(Term { axis, factors }) = meaning(name) else { continue };
+        match factors {
+            [Factor::Velocity(velocity), Factor::Magnitude(_)] if velocity == axis => {
+                entries.require(&[name], "damping of that sign would feed the motion", |value| value <= 0.0)?;
+            }
+            [Factor::One, Factor::Velocity(velocity)] if velocity != axis => {
+                let own_damping = linear(axis, axis) * linear(velocity, velocity);
+                let twin = Meaning::Hull(Term::linear(velocity, axis)).name();
+                let rule =
+                    format!("with {twin} it outweighs both axes' own damping, and a vehicle at rest would run away");
+                entries
+                    .require(&[name], &rule, |value| own_damping == 0.0 || value * entries.get(&twin) <= own_damping)?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 fn not_positive_definite(rule: &str) -> String {

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::names::{CROSS_TERMS, Meaning};
 use crate::config::{Config, table};
-use crate::vehicle::description::{Factor, Term};
+use crate::vehicle::description::{Factor, ROLL, Term};
 use crate::vehicle::kirchhoff::coriolis_terms;
 
 pub const FORMAT: u64 = 2;
@@ -110,6 +110,14 @@ impl VehicleTable {
     pub fn includes_added_mass(&self, name: &str, term: Term) -> bool {
         let is_product = matches!(term.factors, [Factor::Velocity(_), Factor::Velocity(_)]);
         is_product && (self.convention == Convention::Prestero || CROSS_TERMS.contains(&name))
+    }
+
+    /// Format 1 had no moments in roll from the added mass. They are zero unless a hull's two planes differ, and stating
+    /// them as zero keeps such a file's meaning.
+    pub fn switch_off_added_mass_in_roll(&mut self) {
+        let implied = coriolis_terms(&added_mass(&self.derivatives));
+        let in_roll = implied.into_terms().filter(|term| term.axis == ROLL);
+        self.derivatives.extend(in_roll.map(|term| (Meaning::Hull(term).name(), 0.0)));
     }
 
     /// Drops the cross terms that only repeat the added mass, so that they follow it when it changes.

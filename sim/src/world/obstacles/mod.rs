@@ -11,7 +11,7 @@ use fearless_simd::prelude::*;
 use self::random::{CORNERS, RandomMaps};
 use self::shapes::{Circle, Sphere, Wall};
 use super::cones::Cones;
-use super::spatial_index::{SearchArea, SpatialIndex};
+use super::spatial_index::{NearItems, SearchArea, SpatialIndex};
 use super::stride::Stride;
 use crate::Error;
 use crate::config::{Keys, invalid};
@@ -195,24 +195,25 @@ impl Obstacles {
         let mut touched = Mask::splat(simd, false);
         distances.fill(Row::splat(cones.range));
 
-        for sphere in &self.spheres.near(spheres, area) {
+        for sphere in self.spheres.near(spheres, area, &mut NearItems::new()) {
             let sphere = Sphere::from_array(load(simd, sphere));
             let centre = minus([sphere.x, sphere.y, sphere.z], pose.position);
             touched |= stride.entry(centre, sphere.radius + hull.radius, splat(simd, 0.0)).simd_lt(f64::INFINITY);
             cones.echo_ball(distances, pose.in_body(centre), sphere.radius);
         }
-        for circle in &self.circles.near(circles, area) {
+        for circle in self.circles.near(circles, area, &mut NearItems::new()) {
             let circle = Circle::from_array(load(simd, circle));
             let centre = circle.centre(time, pose.position);
             touched |= circle.touches(hull, centre);
             cones.echo_ball(distances, pose.in_body(centre), circle.radius);
         }
-        let walls = self.walls.near(walls, area);
+        let mut room = NearItems::new();
+        let walls = self.walls.near(walls, area, &mut room);
         if walls.is_empty() {
             return touched;
         }
         let mut crossings = cones.no_crossings();
-        for wall in &walls {
+        for wall in walls {
             let wall = Wall::from_array(load(simd, wall));
             touched |= wall.touches(hull);
             let [corner, span] = wall.segment(pose.position);
