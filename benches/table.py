@@ -21,25 +21,26 @@ def against(
     return Comparison(unit, {name: opener for name, (opener, _) in rows.items()}, {peer: settings}, targets)
 
 
-def pools(peer_task: str, targets: dict[tuple[str, bool], float]) -> Comparison:
-    rows = {
-        f"1,024 of `{env_id}`, {'over TCP' if tcp else 'in process'}": (
-            partial(ours.vector_steps, env_id, 1024, tcp),
-            ratio,
-        )
-        for (env_id, tcp), ratio in targets.items()
-    }
+def pool_row(env_id: str, tcp: bool, ratio: float, **config: str) -> dict[str, tuple[Opener, float]]:
+    name = " with ".join(f"`{part}`" for part in [env_id, *config.values()])
+    meter = partial(ours.vector_steps, env_id, 1024, tcp, **config)
+    return {f"1,024 of {name}, {'over TCP' if tcp else 'in process'}": (meter, ratio)}
+
+
+def pools(peer_task: str, each_row: list[dict[str, tuple[Opener, float]]]) -> Comparison:
+    rows = {name: row for one in each_row for name, row in one.items()}
     return against("steps/s", f"EnvPool's {peer_task}", envpool.settings(f"{peer_task}-v1"), rows)
 
 
 def paper_pools() -> Comparison:
     ids = ["AuvDepth-v0", "AuvSonar-v0"]
-    return pools("Pendulum", {(env_id, tcp): 5 if tcp else 10 for tcp in (True, False) for env_id in ids})
+    return pools("Pendulum", [pool_row(env_id, tcp, 5 if tcp else 10) for tcp in (True, False) for env_id in ids])
 
 
 def sea_pools() -> Comparison:
     targets = {"AuvDepthSea-v0": 2, "AuvTerrain-v0": 2, "AuvSonarSea-v0": 2, "AuvNavigate3d-v0": 1}
-    return pools("Acrobot", {(env_id, True): ratio for env_id, ratio in targets.items()})
+    rows = [pool_row(env_id, True, ratio) for env_id, ratio in targets.items()]
+    return pools("Acrobot", [*rows, pool_row("AuvFree-v0", True, 2, vehicle="bluerov2-heavy")])
 
 
 def one_from_python() -> Comparison:
