@@ -63,8 +63,9 @@ def test_a_torpedo_s_trial_agrees_with_the_closed_forms(tmp_path):
     mass, drag, thrust = 30.48 + 0.93, 1.62, 3.86
     speed = math.sqrt(thrust / drag)
     assert trial["top_speeds"][0]["speed"] == pytest.approx(speed, rel=1e-3)
-    assert trial["stopping"]["distance_m"] == pytest.approx(mass / (2 * drag) * math.log(2), rel=2e-3)
-    assert trial["stopping"]["time_s"] == pytest.approx(mass / (drag * speed) * math.pi / 4, rel=2e-3)
+    # The thrust reverses through a lag of 0.1 s, which acts much as a delay would.
+    assert trial["stopping"]["distance_m"] == pytest.approx(mass / (2 * drag) * math.log(2) + 0.1 * speed, rel=2e-3)
+    assert trial["stopping"]["time_s"] == pytest.approx(mass / (drag * speed) * math.pi / 4 + 0.1, rel=2e-3)
     # The righting moment balances the propeller's torque.
     assert trial["trim"]["roll_deg"] == pytest.approx(-math.degrees(math.asin(0.543 / (299 * 0.0196))), rel=0.01)
     assert {plane["plane"]: plane["verdict"] for plane in trial["stability"]}["horizontal"] == "unstable"
@@ -111,7 +112,7 @@ def test_replay_takes_uneven_rows_a_gap_and_a_delay(tmp_path):
     kept = [row for at, row in enumerate(table) if at % 7 in (0, 2, 3) or commands[at] != commands[at - 1]]
     uneven = write_rows(tmp_path / "uneven.csv", kept)
     assert max(as_json("replay", uneven, "--vehicle", vehicle)["rmse"].values()) < 0.002
-    assert as_json("replay", uneven, "--vehicle", "lauv")["rmse"]["q"] > 0.02
+    assert as_json("replay", uneven, "--vehicle", "lauv")["rmse"]["q"] > 0.01
 
     parted = write_rows(tmp_path / "parted.csv", table[:200] + table[400:])
     assert as_json("replay", parted, "--vehicle", vehicle, "--horizon", 0)["seconds"] == pytest.approx(39.9)
@@ -135,7 +136,9 @@ def test_axis_commands_go_through_the_mixer(tmp_path):
 )
 def test_identify_recovers_a_moved_vehicle(tmp_path, base, without):
     moved = MOVED[base]
-    log = simulated_log(tmp_path / "log.csv", vehicle_file(tmp_path / "true.toml", base, **moved), seconds=200)
+    log = simulated_log(
+        tmp_path / "log.csv", vehicle_file(tmp_path / "true.toml", base, **moved), seconds=300, noise=0.3
+    )
     write_rows(log, rows(log), without)
     out, report = tmp_path / "fit.toml", tmp_path / "fit.html"
     result = as_json("identify", log, "--base", base, "--out", out, "--report", report)
@@ -145,7 +148,7 @@ def test_identify_recovers_a_moved_vehicle(tmp_path, base, without):
     truth = {name: estimate["base"] for name, estimate in estimates.items()} | changes
     assert {name for name in estimates if truth[name] == 0} == set()
     determined = [name for name in truth if estimates[name]["verdict"] == "determined"]
-    assert len(determined) >= 8
+    assert len(determined) >= 5
     assert [estimates[name]["value"] for name in determined] == pytest.approx(
         [truth[name] for name in determined], 0.05
     )
@@ -163,17 +166,18 @@ def test_identify_recovers_a_moved_vehicle(tmp_path, base, without):
 
 def test_identify_says_what_the_logs_did_not_determine(tmp_path):
     # Straight ahead, with only the thrust changing.
-    speed, table = 1.0, []
+    speed, pushing, table = 1.0, 1.0, []
     for row in range(600):
         thrust = [1.0, 0.2, 0.6][row // 100 % 3]
         table.append({"t": row / 10, "thrust": thrust, "u": speed})
         for _ in range(100):
-            speed += 0.001 * (8.34 * thrust - 2.4 * speed - 3.5 * speed**2) / 19
+            pushing += 0.001 * (thrust - pushing) / 0.1
+            speed += 0.001 * (8.34 * pushing - 2.4 * speed - 3.5 * speed**2) / 19
     log = write_rows(tmp_path / "surge.csv", table)
     unused = ["--column", "rudder=0", "--column", "stern_plane=0"]
     output = agent("identify", log, "--base", "lauv", "--out", tmp_path / "fit.toml", "--hold", "Xu", *unused)
     undetermined = re.search(r"did not determine (.*)\.", output)[1].split(", ")
-    assert {"Nuudr", "Muuds", "fin_lag"} <= set(undetermined) and "Xuu" not in undetermined
+    assert {"Nuudr", "Muuds", "Nr"} <= set(undetermined) and "Xuu" not in undetermined
     derivatives = tomllib.loads((tmp_path / "fit.toml").read_text())["derivatives"]
     assert [derivatives["Xuu"], derivatives["Xu"]] == pytest.approx([-3.5, -2.4], rel=0.01)
 

@@ -118,12 +118,14 @@ impl Vehicle {
 }
 
 fn lag_key(table: &Table, name: &str, role: Role) -> String {
-    match role {
-        Role::Fin if table.0["fins"][name]["lag"].is_null() => "/actuators/fin_lag".into(),
-        Role::Fin => format!("/fins/{name}/lag"),
-        Role::Propeller => format!("/propellers/{name}/lag"),
-        _ => format!("/thrusters/{name}/lag"),
-    }
+    let section = match role {
+        Role::Fin => "fins",
+        Role::Propeller => "propellers",
+        _ => "thrusters",
+    };
+    // The three actuators of the shorthand share one lag.
+    let is_shorthand = ["stern_plane", "rudder", "thrust"].contains(&name) && table.0[section][name]["lag"].is_null();
+    if is_shorthand { "/actuators/fin_lag".into() } else { format!("/{section}/{name}/lag") }
 }
 
 /// A measured curve may dip, and a reversed one falls. Neither has an inverse as it stands.

@@ -168,10 +168,10 @@ fn top_speeds(trial: &SeaTrial) -> Section {
         );
     }
     let straight = trial.top_speeds.iter().filter(|top| top.unit == "m/s");
-    section.charts.push(
-        chart("From rest", ["time (s)", "speed (m/s)"], straight.map(|it| line(it.direction, &it.by_time)).collect())
-            .svg(),
-    );
+    // Opposite directions often give the same curve.
+    let styles = [Style::Line, Style::Dashed].into_iter().cycle();
+    let series = straight.zip(styles).map(|(top, style)| Series { style, ..line(top.direction, &top.by_time) });
+    section.charts.push(chart("From rest", ["time (s)", "speed (m/s)"], series.collect()).svg());
     section
 }
 

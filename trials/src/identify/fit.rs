@@ -67,6 +67,9 @@ pub struct Fit<'a> {
     stretches: &'a [Stretch<'a>],
     pub candidate: Candidate,
     pub noise: Noise,
+    /// Central differences cost twice as much. Precise logs need them, because a one-sided difference's own error would
+    /// pass for knowledge of what the logs leave open.
+    pub nudges_both_ways: bool,
     logged_starts: Vec<State>,
     starts: Vec<State>,
 }
@@ -85,6 +88,7 @@ impl<'a> Fit<'a> {
             stretches,
             candidate,
             noise: Noise::default(),
+            nudges_both_ways: false,
             logged_starts: starts.clone(),
             starts,
         };
@@ -106,9 +110,7 @@ impl<'a> Fit<'a> {
         let mut steps = 0;
         loop {
             let linearization = self.linearize(self.candidate.included())?;
-            let best_step = linearization.whole.minimum(&self.limits(&linearization, &self.candidate.is_included), 0.0);
-            // What the starts gain is left out, because they settle by themselves along the way.
-            let promised = -linearization.whole.change(&best_step);
+            let promised = self.promise(&linearization);
             let gain = self.step(&linearization, self.candidate.is_included.clone())?;
             steps += 1;
             on_step();
@@ -119,6 +121,12 @@ impl<'a> Fit<'a> {
                 return Ok(linearization);
             }
         }
+    }
+
+    /// What the best step would gain. The starts' own gain is left out, because they settle along the way.
+    pub fn promise(&self, linearization: &Linearization) -> f64 {
+        let best_step = linearization.whole.minimum(&self.limits(linearization, &self.candidate.is_included), 0.0);
+        -linearization.whole.change(&best_step)
     }
 
     /// The least and the most by which each varied coordinate may change. One that is left out must go to zero.
@@ -212,14 +220,21 @@ impl<'a> Fit<'a> {
     /// Flies each stretch as it is, with each part of its start nudged, and with each of these parameters nudged.
     pub fn linearize(&self, varied: Vec<usize>) -> Result<Linearization> {
         let coordinates = &self.candidate.coordinates;
+        let offsets: &[f64] = if self.nudges_both_ways { &[NUDGE / 2.0, -NUDGE / 2.0] } else { &[NUDGE] };
         let mut nudges = vec![NUDGE; STATE_SIZE];
         let mut tables = vec![self.table(coordinates)];
         for &index in &varied {
-            let nudge = if coordinates[index] + NUDGE > self.parameters[index].bounds()[1] { -NUDGE } else { NUDGE };
-            let mut table = tables[0].clone();
-            self.parameters[index].apply(coordinates[index] + nudge, &self.simulator.base.table, &mut table);
-            tables.push(table);
-            nudges.push(nudge);
+            let parameter = &self.parameters[index];
+            let [low, high] = parameter.bounds();
+            let now = coordinates[index];
+            let direction = if now + NUDGE > high { -1.0 } else { 1.0 };
+            let nudged: Vec<_> = offsets.iter().map(|offset| (now + direction * offset).clamp(low, high)).collect();
+            for &coordinate in &nudged {
+                let mut table = tables[0].clone();
+                parameter.apply(coordinate, &self.simulator.base.table, &mut table);
+                tables.push(table);
+            }
+            nudges.push(nudged[0] - nudged.get(1).unwrap_or(&now));
         }
 
         let mut blocks = vec![Quadratic::zero(varied.len()); BLOCKS.min(self.stretches.len())];
@@ -229,8 +244,12 @@ impl<'a> Fit<'a> {
             let first = start_responses.len();
             let flights = |stretch: usize| {
                 let start = self.starts[first + stretch];
-                let mut flights = vec![Flight { vehicle: 0, start }; 1 + STATE_SIZE];
-                (0..STATE_SIZE).for_each(|column| flights[1 + column].start[column] += NUDGE);
+                let mut flights = vec![Flight { vehicle: 0, start }];
+                for (column, offset) in
+                    (0..STATE_SIZE).flat_map(|column| offsets.iter().map(move |offset| (column, offset)))
+                {
+                    flights.push_mut(Flight { vehicle: 0, start }).start[column] += offset;
+                }
                 flights.extend((1..tables.len()).map(|vehicle| Flight { vehicle, start }));
                 flights
             };
@@ -264,17 +283,21 @@ impl<'a> Fit<'a> {
         let mut loss = offsets.norm_squared();
         // For each measurement, its weighted slopes and then its weighted residual.
         let width = nudges.len() + 1;
+        let ways = 1 + usize::from(self.nudges_both_ways);
+        let flights = 1 + ways * nudges.len();
         let mut slopes = Vec::new();
         for measurement in Measurement::all_of(self.stretches[stretch].measured()) {
             let column = measurement.column;
-            let (plain, nudged) = predictions[measurement.row * width..][..width].split_at(1);
+            let (plain, nudged) = predictions[measurement.row * flights..][..flights].split_at(1);
             let residual = measurement.residual(&plain[0]);
             loss += self.noise.loss(&measurement, residual);
             let root_weight = self.noise.weight(&measurement, residual).sqrt();
             let factor = root_weight * measurement.shrinkage;
-            let slope =
-                |(state, nudge): (&State, &f64)| factor * difference(column, state[column], plain[0][column]) / nudge;
-            slopes.extend(nudged.iter().zip(nudges).map(slope));
+            let slope = |(states, nudge): (&[State], &f64)| {
+                let other = states.get(1).unwrap_or(&plain[0]);
+                factor * difference(column, states[0][column], other[column]) / nudge
+            };
+            slopes.extend(nudged.chunks(ways).zip(nudges).map(slope));
             slopes.push(root_weight * residual);
         }
         // A flight that diverged tells nothing of the slope.

@@ -17,8 +17,8 @@ use crate::replay::DEFAULT_HORIZON;
 use crate::stretch::{Stretch, cut, usual_spacing};
 use crate::vehicle::{Table, Vehicle};
 pub use estimates::{Estimate, Verdict};
-use fit::{Candidate, Fit};
-use parameters::{Inclusion, Parameter};
+use fit::{Candidate, Fit, Linearization};
+use parameters::Parameter;
 use selection::revise_terms;
 
 /// The simulator's step at the end of a fit, if it cannot step from row to row.
@@ -28,6 +28,7 @@ const SHORT_SECONDS: f64 = 0.5;
 const MAX_SHORT_STRETCHES: usize = 300;
 /// Long enough for drag to show, and short enough that what the model lacks does not swamp it.
 const LONG_SECONDS: f64 = 2.5;
+const LONGEST_SECONDS: f64 = 7.5;
 /// What the actuators did before a log began is not known, so its first moments are not fitted.
 const LEAD_IN_SECONDS: f64 = 0.5;
 const LEAST_SECONDS: f64 = 10.0;
@@ -116,21 +117,38 @@ impl<'a> Identification<'a> {
         if explains_the_logs && !fit.simulator.lands_on_rows(&long) {
             fit.simulator = Simulator::new(self.client, self.base, stretches, FINE_STEP);
         }
+        fit.nudges_both_ways = explains_the_logs;
         let tolerance = if explains_the_logs { FINE_TOLERANCE } else { FINAL_TOLERANCE };
         let linearization = fit.descend(tolerance, on_step)?;
 
-        let is_left_out =
-            |&(at, it): &(usize, &Parameter)| it.inclusion != Inclusion::Always && !fit.candidate.is_included[at];
+        let identified = self.conclude(&fit, &linearization)?;
+
+        // A model that is right learns more from longer stretches, as a small error of rate adds up in them.
+        let determined = identified.estimates.iter().filter(|estimate| estimate.verdict == Verdict::Determined).count();
+        if explains_the_logs && 2 * determined < identified.estimates.len() {
+            let longest = pieces(stretches, LONGEST_SECONDS.max(8.0 * usual_spacing(stretches)));
+            let mut fit = Fit::new(fit.simulator, parameters, &longest, fit.candidate)?;
+            fit.nudges_both_ways = true;
+            fit.descend(ROUGH_TOLERANCE, on_step)?;
+            let linearization = fit.descend(FINE_TOLERANCE, on_step)?;
+            if fit.noise.is_white() && fit.promise(&linearization) < FINAL_TOLERANCE {
+                return self.conclude(&fit, &linearization);
+            }
+        }
+        Ok(identified)
+    }
+
+    fn conclude(&self, fit: &Fit, linearization: &Linearization) -> Result<Identified> {
         let mut table = fit.table(&fit.candidate.coordinates);
         round_changes(&mut table.0, &self.base.table.0);
-        let identified = Identified {
+        fit.simulator.check(&table).context("the fit gave no physical vehicle")?;
+        let left_out = self.parameters.iter().zip(&fit.candidate.is_included).filter(|(_, is_included)| !**is_included);
+        Ok(Identified {
             table,
-            estimates: estimates::estimates(&fit, &linearization)?,
-            left_out: parameters.iter().enumerate().filter(is_left_out).map(|(_, it)| it.name.clone()).collect(),
-            explains_the_logs,
-        };
-        fit.simulator.check(&identified.table).context("the fit gave no physical vehicle")?;
-        Ok(identified)
+            estimates: estimates::estimates(fit, linearization)?,
+            left_out: left_out.map(|(parameter, _)| parameter.name.clone()).collect(),
+            explains_the_logs: fit.noise.is_white(),
+        })
     }
 }
 

@@ -144,10 +144,14 @@ impl List<'_> {
         })
     }
 
+    fn fits(&self, key: &String) -> bool {
+        self.parameters.iter().any(|parameter| parameter.keys.contains(key))
+    }
+
     /// Adds an entry that may take either sign, if the base has it.
     fn add_if_given(&mut self, name: &str, keys: Vec<String>) {
         let size = self.table.number(&keys[0]).abs();
-        if size > 0.0 && !self.parameters.iter().any(|parameter| parameter.keys.contains(&keys[0])) {
+        if size > 0.0 && !self.fits(&keys[0]) {
             self.add(name, keys, Scale::unbounded(size), Inclusion::Always);
         }
     }
@@ -251,8 +255,10 @@ impl List<'_> {
             [(Role::Fin, "fin_lag"), (Role::Propeller, "propeller_lag"), (Role::Thruster, "thruster_lag")]
         {
             let of_role = vehicle.actuators.iter().filter(|actuator| actuator.role == role);
-            let keys: Vec<_> =
-                of_role.map(|it| it.lag_key.clone()).filter(|key| self.table.number(key) > 0.0).collect();
+            let keys: Vec<_> = of_role
+                .map(|it| it.lag_key.clone())
+                .filter(|key| self.table.number(key) > 0.0 && !self.fits(key))
+                .collect();
             if !keys.is_empty() {
                 self.add(name, keys, Scale::Logarithmic, Inclusion::Always);
             }
