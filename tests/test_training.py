@@ -126,6 +126,7 @@ def test_a_run_is_never_overwritten(tmp_path, depth_run):
         ("depth --set env.max_episode_steps=null", "might never end"),
         ("depth --set training_env.observation=paper", "training_env changes the spaces"),
         ("depth --set validation.score.retur=1", 'the nearest is "return"'),
+        ("navigate-3d --set env.obstacle_radius=8", "--set training_env.obstacle_count="),
         ("depth --server nowhere", "is not a server address"),
     ],
 )
@@ -202,6 +203,13 @@ def test_an_output_may_be_standard_output(tmp_path):
     with open(tmp_path / "both", "a") as both:
         agent(*command, stdout=both)
     assert (tmp_path / "both").read_text() == agent(*command)
+
+
+def test_a_reader_of_the_steps_may_leave_early():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe:
+        agent("eval", "pid", "--episodes=1", "--csv=/dev/stdout", stdout=pipe)
 
 
 def test_results_are_labelled_by_what_was_flown(tmp_path, depth_run):

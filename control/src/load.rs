@@ -10,6 +10,7 @@ use crate::controller::Controller;
 use crate::environment::Environment;
 use crate::evaluate::Evaluator;
 use crate::files::read_text;
+use crate::files::run_files::CONFIG;
 use crate::policy::Interface;
 use crate::run_folder::{RunFolder, StoredPolicy};
 use crate::settings::Setting;
@@ -107,12 +108,17 @@ impl ControllerUnderTest {
         let mut caveats = Vec::from_iter(run.unfinished_caveat());
         let policy = run.policy(StoredPolicy::last_if(choices.last))?;
         let environment = choices.applied_to(header.test_env())?;
-        let evaluator = Evaluator::new(client, &environment)?;
+        let evaluator = Evaluator::new(client, &environment);
+        let evaluator =
+            evaluator.map_err(|error| point_to_stored_copy(error, &run, &header.env, &environment.config))?;
         let spec = evaluator.spec();
 
         let interface = match policy.interface() {
             Some(interface) => interface.clone(),
-            None => Interface::of(client, &header.test_env())?,
+            // The run's own map may be one that is refused, and which another replaces here.
+            None => Interface::of(client, &header.test_env())
+                .or_else(|error| Interface::of(client, &on_map_of(header.test_env(), &environment)).map_err(|_| error))
+                .map_err(|error| point_to_stored_copy(error, &run, &header.env, &header.env))?,
         };
         interface.check_fits(spec)?;
         let policy = policy.with_interface(interface.clone());
@@ -128,6 +134,28 @@ impl ControllerUnderTest {
         ensure!((1..=crate::seeds::MAX_EPISODES).contains(&test_episodes), "{name} has an impossible test_episodes");
         Ok(Self { name: name.into(), environment, test_episodes, evaluator, controller: Box::new(policy), caveats })
     }
+}
+
+fn on_map_of(mut environment: Environment, other: &Environment) -> Environment {
+    for key in ["obstacles", "seabed"] {
+        environment.config.remove(key);
+        environment.config.extend(other.config.get(key).map(|map| (key.into(), map.clone())));
+    }
+    environment
+}
+
+/// An error that names a user's file is about the run's copy of it, so mending the original would not help.
+fn point_to_stored_copy(error: anyhow::Error, run: &RunFolder, stored: &Config, flown: &Config) -> anyhow::Error {
+    let message = format!("{error:#}");
+    let at_fault = stored.iter().find(|&(key, copy)| {
+        flown.get(key) == Some(copy) && copy["file"].as_str().is_some_and(|name| message.contains(name))
+    });
+    let Some((key, _)) = at_fault else { return error };
+    let config = run.file(CONFIG);
+    error.context(format!(
+        "the run's copy of a file is refused (mend it in {}, or name another with --set env.{key}=FILE)",
+        config.display()
+    ))
 }
 
 impl Choices {

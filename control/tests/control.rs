@@ -13,7 +13,7 @@ use auv_control::files::{check_outputs, decode_text, fill_output, read_text, wri
 use auv_control::load::{Choices, ControllerUnderTest};
 use auv_control::nn::MlpShape;
 use auv_control::policy::{Actions, Inputs, Interface, OnboardPolicy, Policy, Source};
-use auv_control::settings::from_toml;
+use auv_control::settings::{Setting, from_toml};
 use auv_control::tensors::Tensors;
 use auv_server::{Limits, Server};
 use proptest::prelude::*;
@@ -167,6 +167,34 @@ fn two_writers_of_one_output_never_mix_and_a_failure_leaves_the_old_file() {
     assert!(fill_output(path, |_| -> Result<()> { anyhow::bail!("failed") }).is_err());
     assert_eq!(fs::read_to_string(path).unwrap(), "slow writer");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn an_abandoned_partial_file_is_removed_and_a_folders_name_makes_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("steps.csv.1.partial"), "what an interrupted command left").unwrap();
+    write_output(&folder.path().join("steps.csv"), b"new").unwrap();
+    assert!(format!("{:#}", write_output(&folder.path().join("new/"), b"new").unwrap_err()).contains("a folder"));
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn a_stored_run_whose_map_is_refused_flies_on_another() {
+    let client = client(Limits::default());
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/stored/v1-sonar-sea-finished");
+    let folder = tempfile::tempdir().unwrap();
+    fs::copy(stored.join("policy.safetensors"), folder.path().join("policy.safetensors")).unwrap();
+    let mut config = from_toml(&fs::read_to_string(stored.join("config.toml")).unwrap()).unwrap();
+    config.entry("env").or_insert(json!({}))["obstacles"] =
+        json!({"file": "far.csv", "text": "x,y,r\n447050,104050,20"});
+    fs::write(folder.path().join("config.toml"), toml::to_string(&config).unwrap()).unwrap();
+
+    let open = |choices| ControllerUnderTest::open(&client, folder.path().to_str().unwrap(), &choices);
+    let message = format!("{:#}", open(Choices::default()).err().unwrap());
+    assert!(message.contains("config.toml") && message.contains("no obstacle is in"), "{message}");
+    let settings = vec![Setting::new("env.obstacles", json!([[50, 50, 5]]))];
+    let mut tested = open(Choices { settings, ..Choices::default() }).unwrap();
+    tested.evaluator.means(&mut *tested.controller, &[0]).unwrap();
 }
 
 #[test]

@@ -1,7 +1,8 @@
 use csv::StringRecord;
 
-/// These need no brackets. Where one ends another, the longer is first.
-const UNITS: &str = "m_s rad_s deg_s m km cm mm ft feet meters metres mps kn knots s ms us µs ns deg ° rad";
+/// These need no brackets. m_s must come before s.
+const UNITS: &str = "m_s rad_s deg_s m km cm mm ft feet meter meters metre metres nmi miles yd yards fathom fathoms \
+    mps kn knots s ms us µs ns deg ° rad";
 
 /// "To X (m)" has the name "to_x" and the unit "m". So have "to-x / m" and "to_x_m".
 pub struct Heading {
@@ -30,11 +31,13 @@ pub fn of_row(cells: &StringRecord, is_spaced: bool) -> Vec<Heading> {
     cells.chunk_by(is_one_heading).map(|words| Heading::new(words.join(" "))).collect()
 }
 
-/// Returns whether the cells are units. A heading with another gets both, to be refused.
-pub fn take_units(headings: &mut [Heading], cells: &StringRecord) -> bool {
-    let is_unit = |cell| cell == "-" || UNITS.split(' ').any(|unit| unit == snake_case(&plain(cell)));
-    let is_number = |cell: &str| cell != "1" && cell.replace(',', ".").parse::<f64>().is_ok();
-    let are_units = cells.len() == headings.len() && cells.iter().any(is_unit) && !cells.iter().any(is_number);
+/// Whether these are units. A heading with another gets both. Under `key`, 1 is data.
+pub fn take_units(headings: &mut [Heading], cells: &StringRecord, key: &[&str], is_spaced: bool) -> bool {
+    let is_unit = |cell: &&str| *cell == "-" || UNITS.split(' ').any(|unit| unit == snake_case(&plain(cell)));
+    let is_number = |cell: &str| cell.replace(',', ".").parse::<f64>().is_ok();
+    let are_units = cells.len() == headings.len()
+        && cells.iter().filter(is_unit).count() > is_spaced as usize
+        && !cells.iter().zip(&*headings).any(|(cell, top)| is_number(cell) && (cell != "1" || top.is(key)));
     for (heading, unit) in headings.iter_mut().zip(cells.iter().map(plain)) {
         if are_units && unit != heading.unit {
             heading.unit = format!("{} {unit}", heading.unit).trim().into();

@@ -1,4 +1,4 @@
-//! Tables of numbers, as typed or as spreadsheets save them. Errors begin with the line.
+//! Tables of numbers, typed or from spreadsheets. Errors begin with the line.
 
 mod heading;
 mod number;
@@ -8,32 +8,33 @@ use csv::{ReaderBuilder, StringRecord};
 pub use heading::Heading;
 
 const TITLE_LINES: usize = 200;
-/// Spaces come last, because a title's words can look like a header.
+/// Spaces are last: a title can look like a header.
 const SEPARATORS: [u8; 5] = *b",;\t| ";
 
 pub struct Sheet {
     pub headings: Vec<Heading>,
-    /// A shorter row is refused. A caller may lower it.
+    /// A shorter row is refused. It may be lowered.
     pub fewest_cells: usize,
     separator: u8,
     header_line: usize,
-    /// The header and its units, which may recur.
+    /// The header and units, which may recur.
     header_rows: Vec<StringRecord>,
     body: String,
 }
 
 impl Sheet {
-    /// The header is the first line with a name of each `required` column.
+    /// The header is the first line to name each `required` column.
     pub fn new(text: &str, required: &[&[&str]]) -> Result<Self, String> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let top: Vec<_> = text.lines().take(TITLE_LINES).map(|line| line.trim_start_matches('#')).collect();
         for separator in SEPARATORS {
-            let mut lines =
-                top.iter().zip(1..).filter_map(|(text, line)| Some((line, rows(text, separator).next()?.1)));
+            let is_spaced = separator == b' ';
+            let mut lines = top.iter().zip(1..).filter_map(|(text, at)| Some((at, rows(text, separator).next()?.1)));
             while let Some((header_line, header)) = lines.next() {
-                let mut headings = heading::of_row(&header, separator == b' ');
+                let mut headings = heading::of_row(&header, is_spaced);
                 if required.iter().all(|names| headings.iter().any(|heading| heading.is(names))) {
-                    let units = lines.next().map(|row| row.1).filter(|cells| heading::take_units(&mut headings, cells));
+                    let units = lines.next().map(|row| row.1);
+                    let units = units.filter(|row| heading::take_units(&mut headings, row, required[0], is_spaced));
                     return Ok(Self {
                         fewest_cells: headings.iter().rposition(|heading| !heading.text.is_empty()).unwrap_or(0) + 1,
                         headings,
@@ -49,7 +50,7 @@ impl Sheet {
         Err(format!("line 1 on: has no header line that names the columns {}", names.join(" and ")))
     }
 
-    /// The one column with any of these names. Unless `units` is empty, no other unit is allowed.
+    /// The one column of these names. Empty `units` allow any.
     pub fn column(&self, names: &[&str], units: &[&str]) -> Result<Option<usize>, String> {
         let found: Vec<_> = self.headings.iter().enumerate().filter(|(_, heading)| heading.is(names)).collect();
         let problem = match found[..] {
@@ -62,7 +63,7 @@ impl Sheet {
         Err(format!("line {}: {problem:.200}", self.header_line))
     }
 
-    /// Visits each row's line, numbers in `columns`, and cells. Ambiguous numbers fail at the end.
+    /// Visits each row's line, numbers and cells. Ambiguous numbers fail at the end.
     pub fn read(
         &self,
         columns: &[Option<usize>],
@@ -83,7 +84,7 @@ impl Sheet {
             }
             visit(line, &numbers, &cells).map_err(refusal)?;
         }
-        marks.check(self.separator == b',')
+        marks.check(self.separator == b';')
     }
 
     fn check_lines_up(&self, cells: &StringRecord) -> Result<(), String> {
@@ -99,18 +100,17 @@ impl Sheet {
     }
 }
 
-/// The line and cells of each row, but for empty ones and comments.
+/// The line and cells of each row of data.
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = (usize, StringRecord)> {
-    let reader =
-        ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
-    reader.into_records().filter_map(move |row| {
+    let csv = ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
+    csv.into_records().filter_map(move |row| {
         let row = row.expect("text always reads");
-        let trimmed = row.iter().map(|cell| cell.trim().trim_matches('"').trim());
-        let cells: StringRecord = trimmed.filter(|cell| separator != b' ' || !cell.is_empty()).collect();
-        // The reader's position is before the empty lines that it skipped.
+        let cells = row.iter().map(|cell| cell.trim().trim_matches('"').trim());
+        let cells: StringRecord = cells.filter(|cell| separator != b' ' || !cell.is_empty()).collect();
+        // This is before any empty lines that were skipped.
         let start = row.position()?;
         let skipped = text.bytes().skip(start.byte() as usize).take_while(|&byte| byte == b'\n').count();
-        // A comment needs its space, because #N/A and a name such as #1 are data.
+        // #N/A and #1 are data, not comments.
         let is_blank = cells.as_slice().is_empty() || cells[0].split(' ').next() == Some("#");
         (!is_blank).then_some((start.line() as usize + skipped, cells))
     })

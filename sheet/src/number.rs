@@ -1,10 +1,10 @@
 const GROUPING: [char; 6] = ['.', ',', ' ', '\u{a0}', '\u{202f}', '\''];
 
-/// What a file has shown of the point and of the comma.
+/// What a file has shown of point and comma.
 #[derive(Default)]
 pub struct DecimalMarks {
     is_evident: [bool; 2],
-    /// The first number such as 1.250, which was read as having decimals.
+    /// The first number such as 1.250, read as decimal.
     doubts: [Option<String>; 2],
 }
 
@@ -28,15 +28,15 @@ impl DecimalMarks {
         value.filter(|value: &f64| value.is_finite()).map(Some).ok_or_else(|| refuse("is not a finite number"))
     }
 
-    /// Refuses a doubtful number, unless the others show its mark to be decimal.
-    pub fn check(self, is_point_usual: bool) -> Result<(), String> {
+    /// Refuses a doubtful number whose mark is not the file's.
+    pub fn check(self, is_comma_usual: bool) -> Result<(), String> {
         let [point, comma] = self.is_evident;
-        let is_decimal = [(point || is_point_usual) && !comma, comma && !point];
+        let is_decimal = [(point || !is_comma_usual) && !comma, (comma || is_comma_usual) && !point];
         (0..2).find_map(|mark| self.doubts[mark].clone().filter(|_| !is_decimal[mark])).map_or(Ok(()), Err)
     }
 }
 
-/// Whether these could be digits in groups of three, as in 1,234 or 12.345.678.
+/// Whether the digits are in threes, as in 1,234 or 12.345.678.
 fn is_grouped(text: &str) -> bool {
     let digits = text.trim_start_matches(['-', '+', '−']);
     let fits = |(index, group): (usize, &str)| {

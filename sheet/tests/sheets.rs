@@ -42,11 +42,16 @@ fn ordinary_forms_read_alike() {
         "title, \"open\n\n# a b\n1.25e3   2.5",
         "a / m  b (m)\n1'250 2.500 \n1250 2.5",
         "a,b\nm,[m]\n1250,2.500\na,b\nm,[m]\n",
+        "a b\n# line s\n1250 2.500\n",
+        "a;b\n1250;2,500\n",
         "a,b\n-,-\n1250,2.5\n",
         "b|note|a|\n(m)||m|\n2.5|4.5.2024|1250\n",
     ] {
         let rows = read(text).unwrap_or_else(|error| panic!("{error} in {text}"));
         assert!(!rows.is_empty() && rows.iter().all(|row| *row == [Some(1250.0), Some(2.5)]), "{text}: {rows:?}");
+    }
+    for text in ["a,b,size\n1,1,m\n", "a,b,note\n1,1,-\n", "note,a,b\n-,1,1\n"] {
+        assert_eq!(read(text).unwrap(), [[Some(1.0); 2]], "{text}");
     }
     assert_eq!(read("a,b\n,NaN\n−1,NA\n").unwrap(), [[None, None], [Some(-1.0), None]]);
 }
@@ -64,11 +69,12 @@ fn what_could_be_misread_is_refused_with_its_line() {
         ("name a b\nred buoy 1 2\n", "line 2: has 4 cells"),
         ("a,b,c\n\n1,2\n", "line 3: has 2 cells"),
         ("a,b\n1,2,5\n", "line 2: has 3 cells"),
-        ("a\tb\n0\t1\n1.250\t2\n", "line 3: a is \"1.250\", which could"),
-        ("a;b\n1,250;2\n", "line 2: a is \"1,250\", which could"),
+        ("a\tb\n0\t1,5\n1.250\t2\n", "line 3: a is \"1.250\", which could"),
+        ("a\tb\n1,250\t2\n", "line 2: a is \"1,250\", which could"),
         ("a;b\n1.250;2,5\n", "line 2: a is \"1.250\", which could"),
         ("a,b\n\"1,250\",2\n", "which could"),
-        ("a\tb\tday\n1.250\t2\t4.5\n", "which could"),
+        ("a;b;day\n1.250;2;4.5\n", "which could"),
+        ("# a,b\n# nmi,fathoms\n1,2\n", "must be in m, not nmi"),
         ("a;b\n12 5;2\n", "is not a finite number"),
         ("a;b\n1.2.3;2\n", "is not a finite number"),
         ("a,b\ninf,2\n", "is not a finite number"),
@@ -88,6 +94,8 @@ proptest! {
         (point, grouping) in prop::sample::select(vec![(".", ""), (",", ""), (".", ","), (",", "."), (",", "\u{a0}"), (".", "'")]),
         separator in prop::sample::select(vec![";", "\t", "|", " "]),
     ) {
+        // Whole numbers grouped by the usual decimal mark look just like decimals.
+        prop_assume!(decimals > 0 || grouping != if separator == ";" { "," } else { "." });
         let plain: Vec<_> = thousandths.iter().map(|&number| format!("{:.decimals$}", f64::from(number) / 1000.0)).collect();
         let cells: Vec<_> = plain.iter().map(|text| {
             let mut cell = text.replace('.', point);

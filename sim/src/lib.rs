@@ -28,4 +28,6 @@ pub use registry::{Environment, environment_ids};
 pub use spec::{ActionSpace, Component, InfoKey, Role, Spec};
 pub use vehicle::built_in_vehicles;
 
+/// In metres, for every coordinate and length.
+const EXTENT: f64 = 1e6;
 const GRAVITY: f64 = 9.81;

@@ -1,4 +1,5 @@
 use std::fs::File;
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -35,8 +36,10 @@ impl Eval {
         tested.caveats.iter().for_each(|caveat| say(caveat));
         let seeds = self.episodes.seeds(tested.test_episodes);
         let metrics = match &self.csv {
-            Some(path) => fill_output(path, |file| write_steps(&mut tested, &seeds, file))
-                .with_context(|| format!("{} was not written", path.display()))?,
+            Some(path) => match fill_output(path, |file| write_steps(&mut tested, &seeds, file)) {
+                Err(error) if has_reader_left(&error) => return Ok(()),
+                written => written.with_context(|| format!("{} was not written", path.display()))?,
+            },
             None => tested.evaluator.means(&mut *tested.controller, &seeds)?,
         };
         if self.json {
@@ -47,6 +50,15 @@ impl Eval {
         rows.extend(metrics.into_iter().map(|(name, value)| vec![name, number(value)]));
         print(&render(&rows))
     }
+}
+
+/// Whether the steps went to a pipe whose reader, such as `head`, has all that it wants.
+fn has_reader_left(error: &anyhow::Error) -> bool {
+    let cause = match error.downcast_ref().map(csv::Error::kind) {
+        Some(csv::ErrorKind::Io(cause)) => Some(cause),
+        _ => error.downcast_ref::<io::Error>(),
+    };
+    cause.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe)
 }
 
 fn write_steps(tested: &mut ControllerUnderTest, seeds: &[u64], file: &mut File) -> Result<Metrics> {

@@ -45,7 +45,7 @@ impl Setup {
 
         // The evaluators come after this pool, which proves that the server has room for their episodes beside it.
         let pool = config.training_env().make(&training.client, config.num_envs, AutoresetMode::SameStep);
-        let pool = pool.context("cannot make the training environments")?;
+        let pool = pool.map_err(|error| about_training_env(error, config))?;
         interface.check_fits(pool.spec()).context("training_env changes the spaces")?;
         let rollout = Rollout::start(pool, &env_seeds(config.seed, Purpose::Training, config.num_envs), config.steps)?;
 
@@ -73,4 +73,14 @@ impl Setup {
         ensure!(has_reward, "{} sets no task and gives no reward, so there is nothing to learn", config.env_id);
         Ok(())
     }
+}
+
+/// The key at fault may be one that the user never set.
+fn about_training_env(error: anyhow::Error, config: &RunConfig) -> anyhow::Error {
+    let message = format!("{error:#}");
+    let key = config.training_env.keys().find(|key| message.contains(&format!("key \"{key}\"")));
+    let advice = key.map_or(String::new(), |key| {
+        format!(", whose {key} comes from the recipe's training_env (change it with --set training_env.{key}=VALUE)")
+    });
+    error.context(format!("cannot make the training environments{advice}"))
 }

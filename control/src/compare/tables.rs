@@ -3,7 +3,8 @@
 use anyhow::Result;
 use auv_draw::{Chart, Series, Style, paths_svg};
 
-use super::{Comparison, Estimate, Estimates, Measured};
+use super::comparison::{Comparison, Estimates, Measured};
+use super::intervals::Estimate;
 use crate::evaluate::Detail;
 use crate::load::ControllerUnderTest;
 use crate::report::{Cell, Page, environment_label, metric_label};

@@ -1,6 +1,6 @@
 //! Writes files so that neither a mistake nor a failure costs what was there before.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -36,7 +36,11 @@ pub fn check_outputs(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Resul
 
 /// Writes a file that the user named, whole or not at all.
 pub fn write_output(path: &Path, bytes: &[u8]) -> Result<()> {
-    fill_output(path, |file| file.write_all(bytes).with_context(|| cannot_write(path)))
+    fill_output(path, |file| match file.write_all(bytes) {
+        // A reader such as `head` has all that it wants.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.with_context(|| cannot_write(path)),
+    })
 }
 
 /// Like [`write_output`], for content that is made as it is written. An error of `fill` is passed on as it is.
@@ -80,6 +84,9 @@ fn destination(path: &Path) -> Result<Destination> {
             return Ok(Destination::Stream);
         }
     }
+    // A path's parts leave out a final separator, so `new/` would be the file `new`.
+    let name = path.file_name().unwrap_or_default();
+    ensure!(path.as_os_str().as_encoded_bytes().ends_with(name.as_encoded_bytes()), "it names a folder");
     let real = real_path(path)?;
     ensure!(!is_stored_work(&real), "{} belongs to a run, and is never overwritten", real.display());
     if let Some(input) = input_at(&real) {
@@ -105,14 +112,42 @@ fn real_path(path: &Path) -> Result<PathBuf> {
     bail!("its links run in a circle")
 }
 
-/// A new file beside `path`, which no other command shares.
+/// A new file beside `path`, which no other command shares. Its lock shows that its writer is alive.
 fn create_partial(path: &Path) -> io::Result<(PathBuf, File)> {
-    let mut attempt = 1;
+    let mut attempt = 0;
     loop {
+        attempt += 1;
         let partial = path.with_added_extension(format!("{attempt}.partial"));
-        match File::create_new(&partial) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => attempt += 1,
-            created => return Ok((partial, created?)),
+        _ = remove_if_abandoned(&partial);
+        let file = match File::create_new(&partial) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
+            created => created?,
+        };
+        // Until it is locked, another command can take it for abandoned. Where there are no locks, none does.
+        let is_ours = match file.try_lock() {
+            Ok(()) => is_at(&file, &partial)?,
+            Err(TryLockError::WouldBlock) => false,
+            Err(TryLockError::Error(_)) => true,
+        };
+        if is_ours {
+            return Ok((partial, file));
         }
+    }
+}
+
+fn remove_if_abandoned(partial: &Path) -> io::Result<()> {
+    if fs::symlink_metadata(partial)?.is_file() && input_at(partial).is_none() {
+        let file = File::options().write(true).open(partial)?;
+        if file.try_lock().is_ok() && is_at(&file, partial)? {
+            fs::remove_file(partial)?;
+        }
+    }
+    Ok(())
+}
+
+fn is_at(file: &File, path: &Path) -> io::Result<bool> {
+    match Handle::from_path(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        found => Ok(found? == Handle::from_file(file.try_clone()?)?),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Policy;
+use super::greedy::Policy;
 use super::interface::{Interface, Source};
 
 /// Keeps the history, integrals and past actions that the simulator otherwise puts into the observation.

@@ -3,7 +3,7 @@
 use maud::html;
 use serde::Serialize;
 
-use super::Page;
+use super::page::Page;
 use crate::table::render;
 
 #[derive(Clone, Debug, Serialize)]

@@ -3,6 +3,7 @@
 //! Each config key takes plain data, or a file's content as `{"file": name, "text": content}`, which is how a client sends
 //! a file that the user named. Either way, the resolved config holds the data.
 
+mod columns;
 pub mod obstacles;
 pub mod seabed;
 
@@ -14,7 +15,6 @@ use crate::Error;
 use crate::config::{Keys, invalid};
 
 const MAX_TEXT_BYTES: usize = 32 << 20;
-const METRES: &[&str] = &["m", "meter", "meters", "metre", "metres"];
 
 pub enum Source<'a> {
     Data(Value),

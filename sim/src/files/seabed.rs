@@ -1,14 +1,14 @@
 //! A seabed profile: distance and depth, in metres.
 
-use auv_sheet::Sheet;
-
-use super::{METRES, Source};
-use crate::Error;
+use super::Source;
+use super::columns::{self, METRES};
 use crate::config::{Keys, invalid, parse_value, within_count};
-use crate::world::EXTENT;
+use crate::{EXTENT, Error};
 
 const KEY: &str = "seabed";
 const MAX_POINTS: usize = 1_000_000;
+/// A shorter seabed is taken to be in kilometres, or to have points between its thousands.
+const FEWEST_HULL_LENGTHS: f64 = 5.0;
 const DISTANCE: &[&str] = &["distance", "x", "range", "along_track"];
 const DEPTH: &[&str] = &["depth", "seabed_depth", "water_depth"];
 const NORTHING: &[&str] = &["y", "north", "northing", "lat", "latitude"];
@@ -26,10 +26,11 @@ pub fn read(keys: &mut Keys, hull_length: f64) -> Result<Option<Vec<[f64; 2]>>, 
             let length = points.first().zip(points.last()).map_or(0.0, |(first, last)| last[0] - first[0]);
             if points.is_empty() {
                 return Err(file.error(None, "has no rows below its header"));
-            } else if points.len() > 1 && length < hull_length {
+            } else if length < FEWEST_HULL_LENGTHS * hull_length && points.iter().any(|point| point[1] != points[0][1])
+            {
                 let problem = format!(
-                    "the seabed is {length:.3} m long, which is shorter than the hull. Distances must be in metres, with no \
-                     thousands separator"
+                    "the seabed is {length:.3} m long, which is under {FEWEST_HULL_LENGTHS} hull lengths. Distances \
+                     must be in metres, with no thousands separator"
                 );
                 return Err(file.error(None, problem));
             }
@@ -42,14 +43,15 @@ pub fn read(keys: &mut Keys, hull_length: f64) -> Result<Option<Vec<[f64; 2]>>, 
 }
 
 fn from_sheet(text: &str) -> Result<Vec<[f64; 2]>, String> {
-    let sheet = Sheet::new(text, &[DISTANCE, DEPTH])?;
+    let sheet = columns::open(text, &[DISTANCE, DEPTH])?;
+    let distance = sheet.column(columns::own_name_first(&sheet, DISTANCE), METRES)?;
     // Beside a northing, x is a coordinate on a chart. It is the distance only if the track runs due east or west.
-    let has_x = sheet.headings.iter().any(|heading| heading.name == "x");
+    let has_x = distance.is_some_and(|column| sheet.headings[column].name == "x");
     let northing = sheet.headings.iter().position(|heading| has_x && heading.is(NORTHING));
     let mut first_northing = None;
     let mut points = Vec::new();
     let mut lines = Vec::new();
-    sheet.read(&[sheet.column(DISTANCE, METRES)?, sheet.column(DEPTH, METRES)?, northing], |line, numbers, _| {
+    sheet.read(&[distance, sheet.column(DEPTH, METRES)?, northing], |line, numbers, _| {
         if points.len() == MAX_POINTS {
             return Err(format!("is past the limit of {MAX_POINTS} rows"));
         }

@@ -9,7 +9,7 @@ pub mod stride;
 pub mod water;
 mod waves;
 
-/// In metres, for every coordinate and length.
-pub const EXTENT: f64 = 1e6;
+pub(crate) use crate::EXTENT;
+
 /// In metres, a little more than the deepest trench.
 pub const MAX_DEPTH: f64 = 11_000.0;

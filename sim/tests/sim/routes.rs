@@ -20,7 +20,7 @@ fn every_leg_has_its_length_and_slope() {
     for (config, shortest, longest) in [
         (json!({"obstacles": seamount}), 40.0, 60.0),
         (json!({"leg_length": 110, "obstacles": []}), 110.0, 110.0),
-        (json!({"start_depth": 0}), 40.0, 60.0),
+        (json!({"start_depth": 3}), 40.0, 60.0),
     ] {
         for scene in scenes(SPATIAL, config) {
             let mut from = scene.position;
@@ -35,11 +35,24 @@ fn every_leg_has_its_length_and_slope() {
 }
 
 #[test]
+fn a_first_leg_is_as_steep_as_it_must_be_to_reach_the_depths() {
+    let deep = [0.0, 0.0, 40.0, 0.0, 0.0, 0.0, 1.5, 0.0, 0.0, 0.0, 0.0, 0.0];
+    let mut drawn = scenes(SPATIAL, json!({"floor_depth": 60, "start_depth": 35}));
+    drawn.push(single(SPATIAL, json!({"floor_depth": 60}), &deep).scene(0).unwrap());
+    for scene in drawn {
+        let [x, y, z, _] = scene.waypoints[0];
+        assert!((40.0..=60.0).contains(&(x - scene.position[0]).hypot(y - scene.position[1])));
+        assert_eq!(z, -22.0);
+    }
+    let shallow = scenes(SPATIAL, json!({"leg_length": [20, 30], "start_depth": 1}));
+    assert!(shallow.iter().all(|scene| scene.waypoints[0][2] == -8.0));
+}
+
+#[test]
 fn legs_that_cannot_fit_are_refused() {
     for config in [
         json!({"leg_length": 200, "waypoint_count": 1}),
         json!({"obstacles": [{"x": 45, "y": 45, "depth": 15, "radius": 50}]}),
-        json!({"start_depth": 90, "floor_depth": 100}),
     ] {
         assert!(refusal(SPATIAL, config).contains("find no room for waypoints"));
     }

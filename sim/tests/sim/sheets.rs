@@ -62,6 +62,11 @@ fn a_wrong_or_ambiguous_sheet_is_refused_with_its_line() {
     }
 }
 
+/// Corners under a name that was not UTF-8.
+fn garbled(corners: &[&str]) -> String {
+    corners.iter().fold("x,y,polygon\n".into(), |text: String, corner| text + corner + ",M\u{fffd}le\n")
+}
+
 /// Two squares, one after the other.
 fn quays(first: &str, second: &str) -> String {
     let square = |x: i32, y: i32, name: &str| {
@@ -83,12 +88,15 @@ fn a_sheet_that_cannot_be_what_was_meant_is_refused() {
         (TERRAIN, "distance depth feet\n0 30\n40 22\n", "line 2: has 2 cells"),
         (TERRAIN, "distance,depth feet\n0,30\n40,22\n", "must be in m, not feet"),
         (TERRAIN, "distance,depth\nm,ft\n0,30\n40,22\n", "must be in m, not ft"),
-        (TERRAIN, "distance,depth,temp\n0,30,8.1\n40,8.2\n", "line 3: has 2 cells"),
-        (TERRAIN, "distance\tdepth\n1.000\t30\n1.250\t22\n", "line 2: distance is \"1.000\", which could"),
-        (TERRAIN, "distance,depth\n1.000,30\n1.250,22\n", "shorter than the hull"),
+        (TERRAIN, "distance,temp,depth\n0,8.1,30\n40,8.2\n", "line 3: depth has no value"),
+        (TERRAIN, "distance,depth\n0,30\n1.2,35\n3.5,28\n", "under 5 hull lengths"),
+        (TERRAIN, "distance\tdepth\n1.000\t30\n1.250\t22\n", "under 5 hull lengths"),
+        (TERRAIN, "distance,depth\n1.000,30\n1.250,22\n", "under 5 hull lengths"),
         (TERRAIN, "x,y,depth\n0,0,30\n10,100,20\n", "line 3: y changes too"),
         (SEA, "Buoy name  x  y  radius  height\nA  50  55  5  2\n", "line 2: has 5 cells, but the header has 6"),
-        (SEA, "id,x,y,radius,height\n50,55,5,2\n", "line 2: has 4 cells"),
+        (SEA, "id,x,y,radius\n50,55,5\n", "line 2: needs a \"radius\""),
+        (SEA, "x,y,radius\n4.51,52.31,3\n4.65,52.35,3\n4.55,52.38,5\n", "looks like degrees"),
+        (SEA, &garbled(&["25,60", "20,55", "25,50", "70,50", "75,55", "70,60"]), "Save the file as UTF-8"),
         (SEA, &quays("Kai \u{fffd}", "Kai \u{fffd}"), "Save the file as UTF-8"),
         (SEA, &quays("A", "a"), "differs only in letter case"),
         (SEA, &quays("???", "???"), "crosses itself"),
@@ -109,11 +117,23 @@ fn what_only_looks_like_those_is_read() {
         "Distance / m,Depth / m\n0,30\n40,22\n",
         "distance;depth\n[m];[m]\n0;30\n40;22\n",
         "x,y,depth\n0,7,30\n40,7,22\n",
+        "distance,depth,note\n0,30,start\n40,22\n",
+        "x,y,distance,depth\n3,1,0,30\n5,7,40,22\n",
+        "distance (m),depth (m)\nmetres,metres\n0,30\n40,22\n",
+        "distance,depth\nmetre,metre\n0,30\n40,22\n",
+        "distance_meter,depth_meter\n0,30\n40,22\n",
+        "distance,depth,depth_fathoms\n0,30,16\n40,22,12\n",
+        "distance\tdepth\n0\t30.000\n40\t22.000\n",
         "distance,y,depth\n0,0,30\n40,7,22\n",
         "Kai \u{fffd}, 4. M\u{fffd}rz\ndistance,depth\n0,30\n40,22\n",
     ] {
         assert_eq!(resolved(TERRAIN, "seabed", text), json!([[0.0, 30.0], [40.0, 22.0]]), "{text}");
     }
+    for text in ["x y radius\n20.125 20.500 3.000\n", "x,y,r,radius,note\n20.125,20.5,28,3\n"] {
+        assert_eq!(resolved(SEA, "obstacles", text), json!([[20.125, 20.5, 3.0]]), "{text}");
+    }
+    let mole = garbled(&["20,50", "70,50", "75,55", "70,60", "20,60", "15,55"]);
+    assert_eq!(resolved(SEA, "obstacles", &mole)[0]["polygon"].as_array().unwrap().len(), 6);
     let harbour = resolved(SEA, "obstacles", HARBOUR);
     for text in
         [HARBOUR.replace(",,,,\n", "\n"), HARBOUR.replacen("pier", "Pier", 1), HARBOUR.replace("pier", "\u{fffd}")]

@@ -6,9 +6,8 @@ mod rows;
 use serde::{Deserialize, Serialize};
 
 use super::Source;
-use crate::Error;
 use crate::config::{Keys, invalid, parse_value, within_count};
-use crate::world::EXTENT;
+use crate::{EXTENT, Error};
 
 /// A polygon counts once for each corner.
 pub const MAX_OBSTACLES: usize = 100_000;

@@ -4,6 +4,8 @@ use super::{Arena, Ball, Obstacle};
 
 /// No map in metres fits in a square of this side, and one in degrees does unless it is over 10 km across.
 const LEAST_SPREAD: f64 = 0.1;
+/// Up to this spread, circles whose centres all lie within a tenth of the least radius are in degrees too.
+const WIDEST_DEGREES: f64 = 1.0;
 /// Every pair of sides is tested. A polygon with more corners was not typed by hand.
 const MAX_TESTED_CORNERS: usize = 1000;
 
@@ -14,7 +16,8 @@ pub fn check_map(map: &[Obstacle], arena: Arena) -> Result<(), String> {
     let [[west, east], [south, north]] = bounds(map.iter().flat_map(points));
     let place = format!("x is from {west} to {east} and y from {south} to {north}");
     let spread = f64::max(east - west, north - south);
-    if spread > 0.0 && spread < LEAST_SPREAD {
+    let least_radius = map.iter().map(|obstacle| radius_and_depth(obstacle).0).fold(f64::MAX, f64::min);
+    if spread > 0.0 && spread < (least_radius / 10.0).clamp(LEAST_SPREAD, WIDEST_DEGREES) {
         return Err(format!("{place}, which looks like degrees. Give metres from a local origin"));
     }
     if !map.iter().any(|obstacle| reaches_into(obstacle, arena)) {
@@ -43,12 +46,16 @@ fn bounds(points: impl IntoIterator<Item = [f64; 2]>) -> [[f64; 2]; 2] {
     })
 }
 
-fn reaches_into(obstacle: &Obstacle, arena: Arena) -> bool {
-    let (radius, depth) = match *obstacle {
+fn radius_and_depth(obstacle: &Obstacle) -> (f64, Option<f64>) {
+    match *obstacle {
         Obstacle::Circle([.., radius]) => (radius, None),
         Obstacle::Ball(ball) => (ball.radius, ball.depth),
         Obstacle::Polygon { .. } => (0.0, None),
-    };
+    }
+}
+
+fn reaches_into(obstacle: &Obstacle, arena: Arena) -> bool {
+    let (radius, depth) = radius_and_depth(obstacle);
     let overlaps = |&[low, high]: &[f64; 2]| low - radius <= arena.sides[1] && high + radius >= arena.sides[0];
     let is_buried = depth.zip(arena.floor_depth).is_some_and(|(depth, floor)| depth - radius > floor);
     bounds(points(obstacle)).iter().all(overlaps) && !is_buried

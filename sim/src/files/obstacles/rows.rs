@@ -2,10 +2,8 @@
 
 use std::collections::HashSet;
 
-use auv_sheet::Sheet;
-
 use super::{Ball, MAX_OBSTACLES, Obstacle, plausible};
-use crate::files::METRES;
+use crate::files::columns::{self, METRES, METRES_A_SECOND};
 
 const X: &[&str] = &["x", "east", "easting"];
 const Y: &[&str] = &["y", "north", "northing"];
@@ -46,23 +44,17 @@ pub fn read(text: &str) -> Result<Vec<(usize, Obstacle)>, String> {
 }
 
 fn rows(text: &str) -> Result<Vec<Row>, String> {
-    let mut sheet = Sheet::new(text, &[X, Y])?;
+    let sheet = columns::open(text, &[X, Y])?;
     let numeric = [
         sheet.column(X, METRES)?,
         sheet.column(Y, METRES)?,
-        sheet.column(&["radius", "r"], METRES)?,
+        sheet.column(columns::own_name_first(&sheet, &["radius", "r"]), METRES)?,
         sheet.column(&["depth"], METRES)?,
         sheet.column(&["to_x", "tox"], METRES)?,
         sheet.column(&["to_y", "toy"], METRES)?,
-        sheet.column(&["speed"], &["m/s", "mps"])?,
+        sheet.column(&["speed"], METRES_A_SECOND)?,
     ];
     let polygon = sheet.column(&["polygon"], &[])?;
-    // A row may leave off the map's own columns at its end: if it was another cell that it lost, one of them is missed.
-    while sheet.fewest_cells > 0
-        && numeric.iter().chain([&polygon]).any(|&column| column == Some(sheet.fewest_cells - 1))
-    {
-        sheet.fewest_cells -= 1;
-    }
     let mut rows = Vec::new();
     sheet.read(&numeric, |line, numbers, cells| {
         if rows.len() == MAX_OBSTACLES {
@@ -81,11 +73,14 @@ fn rows(text: &str) -> Result<Vec<Row>, String> {
 
 fn corners(group: &[Row], is_name_taken: bool) -> Result<Vec<[f64; 2]>, String> {
     let name = &group[0].polygon;
-    let could_be_two = group.len() >= 2 * FEWEST_CORNERS;
-    if name.contains(char::REPLACEMENT_CHARACTER) && (could_be_two || is_name_taken) {
+    let corners: Vec<_> = group.iter().map(|row| row.centre).collect();
+    let crossing = plausible::crossing_sides(&corners);
+    let could_be_two = || corners.len() >= 2 * FEWEST_CORNERS && (crossing.is_some() || has_two_far_parts(&corners));
+    if name.contains(char::REPLACEMENT_CHARACTER) && (is_name_taken || could_be_two()) {
         return Err("has letters that are not UTF-8, so it cannot be told from others. Save the file as UTF-8".into());
     }
-    if let Some(other) = group.iter().find(|row| could_be_two && row.polygon != *name) {
+    let mut spellings = group.chunk_by(|a, b| a.polygon == b.polygon).filter(|rows| rows.len() >= FEWEST_CORNERS);
+    if let Some([other, ..]) = spellings.nth(1) {
         return Err(format!(
             "is followed by {}, which differs only in letter case. Is it one or two?",
             quoted(&other.polygon)
@@ -97,8 +92,7 @@ fn corners(group: &[Row], is_name_taken: bool) -> Result<Vec<[f64; 2]>, String> 
     if is_name_taken {
         return Err("has corners further up too, but they must be in consecutive rows".into());
     }
-    let corners: Vec<_> = group.iter().map(|row| row.centre).collect();
-    if let Some([first, second]) = plausible::crossing_sides(&corners) {
+    if let Some([first, second]) = crossing {
         return Err(format!(
             "crosses itself, on the sides that begin at lines {} and {}. Give its corners in order round it, and each polygon \
              a name of its own",
@@ -106,6 +100,21 @@ fn corners(group: &[Row], is_name_taken: bool) -> Result<Vec<[f64; 2]>, String> 
         ));
     }
     Ok(corners)
+}
+
+/// Whether the closing side and one other, each over twice as long as the rest, join what could be two polygons.
+fn has_two_far_parts(corners: &[[f64; 2]]) -> bool {
+    let count = corners.len();
+    let length = |side: usize| {
+        let [from, to] = [corners[side], corners[(side + 1) % count]];
+        (to[0] - from[0]).hypot(to[1] - from[1])
+    };
+    let mut sides = Vec::from_iter(0..count);
+    sides.sort_by(|&a, &b| length(b).total_cmp(&length(a)));
+    let corners_before = sides[0].min(sides[1]) + 1;
+    sides[..2].contains(&(count - 1))
+        && corners_before.min(count - corners_before) >= FEWEST_CORNERS
+        && length(sides[1]) > 2.0 * length(sides[2])
 }
 
 /// Shortened, and with control characters escaped.

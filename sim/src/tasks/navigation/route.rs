@@ -91,9 +91,8 @@ impl Route {
         let [shortest, longest] = config.leg_length.interval();
         let problem = format!(
             "legs of {shortest} to {longest} m from the start find no room for waypoints. These must lie in the \
-             \"obstacle_area\", {area:?}, clear of any \"obstacles\", and at \"depths\" of {depths:?}, reached from a \
-             \"start_depth\" of {} by a \"leg_slope\" of {}. Change one of those, or set \"waypoints\"",
-            0.0 - start[2],
+             \"obstacle_area\", {area:?}, clear of any \"obstacles\", and at \"depths\" of {depths:?} within a \
+             \"leg_slope\" of {}. Change one of those, or set \"waypoints\"",
             config.leg_slope
         );
         Err(invalid("leg_length", problem))
@@ -139,15 +138,16 @@ impl RandomRoute {
         Some(waypoints)
     }
 
-    /// The end of one random leg, unless it is outside the area or the depths.
+    /// The end of one random leg, unless it is outside the area.
     fn leg(&self, rng: &mut Rng, [x, y, z]: [f64; 3]) -> Option<[f64; 3]> {
         let length = self.config.leg_length.draw(rng);
         let (sin, cos) = uniform(rng, [0.0, TAU]).sin_cos();
-        let lowest = (z - self.config.leg_slope * length).max(-self.depths[1]);
-        let highest = (z + self.config.leg_slope * length).min(-self.depths[0]);
-        let end = [x + length * cos, y + length * sin, uniform(rng, [lowest, highest])];
+        let rise = self.config.leg_slope * length;
+        // From a start outside the depths, the leg is as steep as it must be to reach them.
+        let heights = [z - rise, z + rise].map(|z| z.clamp(-self.depths[1], -self.depths[0]));
+        let end = [x + length * cos, y + length * sin, uniform(rng, heights)];
         let is_in_area = end[..2].iter().all(|coordinate| (self.area[0]..=self.area[1]).contains(coordinate));
-        (is_in_area && lowest <= highest).then_some(end)
+        is_in_area.then_some(end)
     }
 }
 
