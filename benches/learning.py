@@ -116,10 +116,11 @@ TERRAIN = Trial(
         Case("a long fall of 1 in 4", {"seabed": [[0, 30], [20, 30], [220, 80]]}),
         Case("a seabed at 500 m", {"seabed_depth": 500}),
         Case("a start up to 20 m too high", {"start_altitude_spread": 20, "seabed_depth": 60}),
-        Case("an altitude of 2 m", {"target_altitude": 2}, allowance=None),
-        Case("an altitude of 5 m", {"target_altitude": 5}, allowance=None),
+        Case("an altitude of 2 m", {"target_altitude": 2}),
+        Case("an altitude of 5 m", {"target_altitude": 5}),
+        Case("an altitude of 10 m", {"target_altitude": 10}, allowance=None),
     ],
-    {"eval.return": (555, math.inf)},
+    {"eval.return": (555, math.inf), "eval_wide.success_rate": (0.95, 1)},
 )
 
 SONAR_SEA = Trial(
