@@ -184,10 +184,10 @@ fn a_stored_run_whose_map_is_refused_flies_on_another() {
     let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/stored/v1-sonar-sea-finished");
     let folder = tempfile::tempdir().unwrap();
     fs::copy(stored.join("policy.safetensors"), folder.path().join("policy.safetensors")).unwrap();
-    let mut config = from_toml(&fs::read_to_string(stored.join("config.toml")).unwrap()).unwrap();
-    config.entry("env").or_insert(json!({}))["obstacles"] =
-        json!({"file": "far.csv", "text": "x,y,r\n447050,104050,20"});
-    fs::write(folder.path().join("config.toml"), toml::to_string(&config).unwrap()).unwrap();
+    let config = fs::read_to_string(stored.join("config.toml")).unwrap();
+    let far_map = r#"[env]
+obstacles = { file = "far.csv", text = "x,y,r\n447050,104050,20" }"#;
+    fs::write(folder.path().join("config.toml"), config.replacen("[env]", far_map, 1)).unwrap();
 
     let open = |choices| ControllerUnderTest::open(&client, folder.path().to_str().unwrap(), &choices);
     let message = format!("{:#}", open(Choices::default()).err().unwrap());
