@@ -20,6 +20,8 @@ const NUDGE: f64 = 2e-3;
 /// The most that a coordinate moves in one step.
 const LONGEST_STEP: f64 = 1.5;
 const MAX_STEPS: usize = 25;
+/// Tolerances are meant for up to this many stretches.
+const USUAL_STRETCHES: f64 = 300.0;
 /// The steps that are tried side by side: Marquardt's damping, and the fraction that is taken.
 const TRIALS: [(f64, f64); 7] =
     [(0.0, 1.0), (0.0, 0.5), (0.0, 0.2), (1e-4, 1.0), (0.01, 1.0), (1.0, 0.3), (10.0, 0.05)];
@@ -116,7 +118,9 @@ impl<'a> Fit<'a> {
             on_step();
             // Along a curved valley each step gains little of what is promised. That is worth following only if the
             // promise is sound, as it is where the model explains the logs.
-            let is_stuck = gain == 0.0 || gain < tolerance && !self.noise.is_white();
+            // Where it does not, more logs make the answer no more exact, and must not call for more steps.
+            let rough_tolerance = tolerance * (self.stretches.len() as f64 / USUAL_STRETCHES).max(1.0);
+            let is_stuck = gain == 0.0 || gain.min(promised) < rough_tolerance && !self.noise.is_white();
             if promised < tolerance || is_stuck || steps == MAX_STEPS {
                 return Ok(linearization);
             }
