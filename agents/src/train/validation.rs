@@ -13,8 +13,8 @@ use auv_control::stop::Stopped;
 use super::training::Training;
 use crate::config::RunConfig;
 
-/// With this many validations pending, training waits for the oldest.
-const MOST_RUNNING: usize = 16;
+/// With this many validations pending, training waits for the oldest. Over a slow link, one can outlast a short run.
+const MOST_RUNNING: usize = 32;
 
 /// The policy of one moment of training.
 pub struct Candidate {
