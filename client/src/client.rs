@@ -38,13 +38,25 @@ impl Client {
         Self(Endpoint { name: name.into(), route: Route::Custom(Arc::new(open)), options: Options::default() })
     }
 
+    /// Hands its messages to the transports that `open` makes, with no gRPC in between.
+    pub fn direct(open: impl Fn() -> Box<dyn Transport> + Send + Sync + 'static) -> Self {
+        Self(Endpoint {
+            name: "this process".into(),
+            route: Route::Direct(Arc::new(open)),
+            options: Options::default(),
+        })
+    }
+
     pub fn with_options(self, options: Options) -> Self {
         Self(Endpoint { options, ..self.0 })
     }
 
     /// Opens a `Play` stream that has no pool yet.
     pub fn connect(&self) -> Result<Box<dyn Transport>, Error> {
-        Ok(Box::new(PlayStream::open(Connection::open(self.0.clone())?)?))
+        match &self.0.route {
+            Route::Direct(open) => Ok(open()),
+            _ => Ok(Box::new(PlayStream::open(Connection::open(self.0.clone())?)?)),
+        }
     }
 
     pub fn make(&self, env_id: &str, options: &PoolOptions) -> Result<Pool, Error> {

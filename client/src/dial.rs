@@ -22,6 +22,7 @@ pub async fn dial(endpoint: &Endpoint, token_in_clear: bool, activity: Activity)
         Route::Custom(open) => {
             return Ok(Socket::over(open().map_err(|error| endpoint.unreachable(error))?, activity));
         }
+        Route::Direct(_) => return Err(endpoint.unreachable("it takes no connections")),
         Route::Network(address) => address,
     };
     let mut last_failure = io::Error::from(io::ErrorKind::TimedOut);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::address::Address;
 use crate::error::Error;
 use crate::options::Options;
+use crate::pool::Transport;
 use crate::socket::Io;
 
 #[derive(Clone)]
@@ -20,6 +21,8 @@ pub enum Route {
     Network(Address),
     /// Opens a byte stream of the caller's own.
     Custom(Arc<dyn Fn() -> std::io::Result<Box<dyn Io>> + Send + Sync>),
+    /// Makes a transport of the caller's own, so that no message is serialised.
+    Direct(Arc<dyn Fn() -> Box<dyn Transport> + Send + Sync>),
 }
 
 impl Endpoint {

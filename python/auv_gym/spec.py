@@ -20,6 +20,8 @@ class Component(TypedDict):
     """A size that matters in ordinary flight. Dividing by it gives a network an input of about 1."""
     role: str | None
     """A `Role` of gym.proto in lower case, such as "tracked_error" or "beam"."""
+    meaning: str
+    """Which way is positive, and for an action what 1 does."""
 
 
 class Spec(TypedDict):

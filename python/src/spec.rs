@@ -28,9 +28,9 @@ pub fn describe<'py>(py: Python<'py>, spec: &EnvironmentSpec) -> PyResult<Bound<
 fn components(space: Option<&BoxSpace>) -> Vec<Value> {
     let components = space.iter().flat_map(|space| &space.components);
     let describe = |component: &Component| {
-        let Component { name, unit, low, high, scale, .. } = component;
+        let Component { name, unit, low, high, scale, meaning, .. } = component;
         let role = (component.role() != Role::NoRole).then(|| component.role().as_str_name().to_lowercase());
-        json!({"name": name, "unit": unit, "low": low, "high": high, "scale": scale, "role": role})
+        json!({"name": name, "unit": unit, "low": low, "high": high, "scale": scale, "role": role, "meaning": meaning})
     };
     components.map(describe).collect()
 }

@@ -69,6 +69,7 @@ fn box_space(components: &[Component]) -> v1::BoxSpace {
         steps_ago: component.steps_ago as u32,
         bearing: component.bearing,
         elevation: component.elevation,
+        meaning: component.meaning.clone(),
     };
     v1::BoxSpace { components: components.iter().map(component).collect() }
 }

@@ -26,6 +26,8 @@ pub struct Component {
     /// A size that matters in ordinary flight.
     pub scale: f64,
     pub role: Option<Role>,
+    /// In words for a person: which way is positive, and for an action what 1 does.
+    pub meaning: String,
     /// The name of what it repeats or integrates, or of the actuator that it reads.
     pub source: String,
     pub steps_ago: usize,
@@ -55,13 +57,18 @@ impl Component {
         Self::symmetric(name, "1", 1.0, 1.0).with_role(role)
     }
 
-    pub(crate) fn beam(index: usize, [bearing, elevation]: [f64; 2], scale: f64) -> Self {
+    pub(crate) fn beam(index: usize, [bearing, elevation]: [f64; 2], range: f64, scale: f64) -> Self {
         let reading = Self::new(format!("sonar_{index}"), "sonar_range", [0.0, 1.0], scale);
-        Self { bearing, elevation, ..reading.with_role(Role::Beam) }
+        let meaning = format!("the distance to the echo as a share of {range} m, and 1 with no echo");
+        Self { bearing, elevation, meaning, ..reading.with_role(Role::Beam) }
     }
 
     pub(crate) fn with_role(self, role: Role) -> Self {
         Self { role: Some(role), ..self }
+    }
+
+    pub(crate) fn with_meaning(self, meaning: impl Into<String>) -> Self {
+        Self { meaning: meaning.into(), ..self }
     }
 
     pub(crate) fn with_source(self, source: impl Into<String>) -> Self {
@@ -70,7 +77,8 @@ impl Component {
 
     /// The same quantity, some steps ago.
     pub(crate) fn lagged(&self, steps_ago: usize) -> Self {
-        Self { name: format!("{}_lag{steps_ago}", self.name), steps_ago, ..self.clone() }.with_source(&self.name)
+        let name = format!("{}_lag{steps_ago}", self.name);
+        Self { name, steps_ago, meaning: String::new(), ..self.clone() }.with_source(&self.name)
     }
 }
 

@@ -215,6 +215,7 @@ impl Integral {
         spec.observations.push(
             Component::symmetric(format!("{error}_integral"), "m s", bound, 0.3 * bound)
                 .with_role(Role::ErrorIntegral)
+                .with_meaning(format!("of the measured error, leaking in {seconds} s"))
                 .with_source(error),
         );
         Ok(Some(Self { sensor, retention: (-spec.step_seconds / seconds).exp(), step_seconds: spec.step_seconds }))

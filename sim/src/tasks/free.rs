@@ -12,7 +12,7 @@ use crate::random::{EpisodeClock, EpisodeKey};
 use crate::readout::Readout;
 use crate::scene::Scene;
 use crate::task::{Outcome, ResetContext, Task, TaskSpec};
-use crate::vehicle::{AXIS_NAMES, Mixer, Population, SpatialFlight, SpatialStart};
+use crate::vehicle::{AXIS_EFFECTS, AXIS_NAMES, Mixer, Population, SpatialFlight, SpatialStart};
 use crate::world::water::Exposure;
 use crate::world::{EXTENT, MAX_DEPTH};
 use crate::{ActionSpace, Component, Error, InfoKey, Role};
@@ -79,7 +79,10 @@ impl Free {
     }
 
     fn actions(&self) -> Vec<Component> {
-        let axes = AXIS_NAMES[..self.axis_actions()].iter().map(|&name| Component::command(name, Role::Axis));
+        let axes = (0..self.axis_actions()).map(|axis| {
+            let meaning = format!("1 is the mixer's full command, which {}", AXIS_EFFECTS[axis][0]);
+            Component::command(AXIS_NAMES[axis], Role::Axis).with_meaning(meaning)
+        });
         axes.chain(self.flight.actions().into_iter().take(self.unmixed)).collect()
     }
 
@@ -90,18 +93,18 @@ impl Free {
         let speed = |name| Component::symmetric(name, "m/s", fastest, usual_speed);
         let rate = |name| Component::symmetric(name, "rad/s", fastest, 0.5);
         vec![
-            Component::symmetric("x", "m", EXTENT, 10.0),
-            Component::symmetric("y", "m", EXTENT, 10.0),
-            Component::new("z", "m", [-highest, MAX_DEPTH], 10.0),
-            Component::circular("roll", 0.3),
-            Component::symmetric("pitch", "rad", FRAC_PI_2, 0.3),
-            Component::circular("yaw", 1.0),
-            speed("u"),
-            speed("v"),
-            speed("w"),
-            rate("p"),
-            rate("q"),
-            rate("r"),
+            Component::symmetric("x", "m", EXTENT, 10.0).with_meaning("north"),
+            Component::symmetric("y", "m", EXTENT, 10.0).with_meaning("east"),
+            Component::new("z", "m", [-highest, MAX_DEPTH], 10.0).with_meaning("down from the surface"),
+            Component::circular("roll", 0.3).with_meaning("positive starboard down"),
+            Component::symmetric("pitch", "rad", FRAC_PI_2, 0.3).with_meaning("positive nose up"),
+            Component::circular("yaw", 1.0).with_meaning("clockwise from north"),
+            speed("u").with_meaning("forward, through the water"),
+            speed("v").with_meaning("to starboard, through the water"),
+            speed("w").with_meaning("down from the hull, through the water"),
+            rate("p").with_meaning("positive starboard down"),
+            rate("q").with_meaning("positive nose up"),
+            rate("r").with_meaning("positive to starboard"),
         ]
     }
 

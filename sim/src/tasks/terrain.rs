@@ -182,7 +182,7 @@ impl Terrain {
     fn beam_component(&self, index: usize) -> Component {
         let angle = self.config.beam_angles_deg[index].to_radians();
         let over_level_ground = (self.usual_altitude() / angle.sin().abs() / self.config.sonar_range).min(1.0);
-        Component::beam(index, [0.0, angle], over_level_ground)
+        Component::beam(index, [0.0, angle], self.config.sonar_range, over_level_ground)
     }
 }
 
@@ -269,7 +269,9 @@ impl Task for Terrain {
     #[inline(always)]
     fn observe<S: Simd>(&self, simd: S, block: &[Row], out: &mut Readout<Component>) {
         out.put(self.altitude_error(simd, block), || {
-            Component::symmetric("altitude_error", "m", MAX_ALTITUDE, 0.5).with_role(Role::TrackedError)
+            Component::symmetric("altitude_error", "m", MAX_ALTITUDE, 0.5)
+                .with_role(Role::TrackedError)
+                .with_meaning("the height above the seabed less the target, so positive when too high")
         });
         self.flight.observe(simd, block, true, out);
         for (index, distance) in block[self.distances].iter().enumerate() {

@@ -213,7 +213,10 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
 
     /// An action for each actuator.
     pub fn actions(&self) -> Vec<Component> {
-        self.actuators.iter().map(|actuator| Component::command(&*actuator.name, actuator.role())).collect()
+        let action = |(actuator, &index): (&Actuator, &usize)| {
+            Component::command(&*actuator.name, actuator.role()).with_meaning(self.vehicle().command_meaning(index))
+        };
+        self.actuators.iter().zip(self.model.actuators()).map(action).collect()
     }
 
     /// Describes the state of one actuator, under a name of the task's choosing.
@@ -229,6 +232,7 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
         Component::symmetric(name, actuator.unit(), bound, usual)
             .with_role(actuator.role())
             .with_source(&*actuator.name)
+            .with_meaning(self.vehicle().state_meaning(self.model.actuators()[index]))
     }
 
     #[inline(always)]

@@ -89,10 +89,10 @@ impl Flight<VerticalModel, 6> {
     #[inline(always)]
     pub fn observe_motion<S: Simd>(&self, simd: S, block: &[Row], out: &mut Readout<Component>) {
         let [_, _, theta, vx, vy, wz] = self.motion(simd, block);
-        out.put(theta, pitch);
-        out.put(vx, || self.speed("vx", OBSERVED_SPEEDS, 1.0));
-        out.put(vy, || self.speed("vy", OBSERVED_SPEEDS, 0.1));
-        out.put(wz, || Component::symmetric("pitch_rate", "rad/s", 10.0, 0.15));
+        out.put(theta, || pitch().with_meaning("positive nose up"));
+        out.put(vx, || self.speed("vx", OBSERVED_SPEEDS, 1.0).with_meaning("forward, through the water"));
+        out.put(vy, || self.speed("vy", OBSERVED_SPEEDS, 0.1).with_meaning("up from the hull, through the water"));
+        out.put(wz, || Component::symmetric("pitch_rate", "rad/s", 10.0, 0.15).with_meaning("positive nose up"));
     }
 
     /// The motion, the stern plane, perhaps the rate of climb over the ground, and any further fins.
@@ -106,6 +106,7 @@ impl Flight<VerticalModel, 6> {
             out.put(sin * vx + cos * vy + self.water.velocity(simd, block)[2], || {
                 let cruise = self.vehicle().cruise_speed();
                 Component::symmetric("climb_rate", "m/s", OBSERVED_SPEEDS * cruise + 20.0, 0.2 * cruise)
+                    .with_meaning("straight up, over the ground")
             });
         }
         for fin in 1..self.actuators.len() {

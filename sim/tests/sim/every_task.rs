@@ -181,3 +181,16 @@ proptest! {
         }
     }
 }
+
+/// An export repeats these words to whoever wires a policy to a vehicle.
+#[test]
+fn every_reading_and_action_says_what_it_means() {
+    for id in environment_ids() {
+        let environment = environment(id, json!({})).unwrap();
+        let spec = environment.spec();
+        let actions = if let auv_sim::ActionSpace::Box(actions) = &spec.actions { &actions[..] } else { &[] };
+        for component in spec.observations.iter().chain(actions).filter(|component| component.steps_ago == 0) {
+            assert!(!component.meaning.is_empty(), "{id}: {} needs `with_meaning`", component.name);
+        }
+    }
+}

@@ -280,7 +280,8 @@ impl Task for Avoidance {
     #[inline(always)]
     fn observe<S: Simd>(&self, simd: S, block: &[Row], out: &mut Readout<Component>) {
         for (beam, distance) in block[self.distances].iter().enumerate() {
-            let describe = || Component::beam(beam, [self.sonar.angles_deg[beam].to_radians(), 0.0], 0.5);
+            let describe =
+                || Component::beam(beam, [self.sonar.angles_deg[beam].to_radians(), 0.0], self.sonar.range, 0.5);
             out.put(self.sonar.reading(distance.load(simd)) * self.sonar.range.recip(), describe);
         }
         let point = self.point.get(block);
@@ -289,7 +290,10 @@ impl Task for Avoidance {
         let resolution = self.config.bearing_resolution_deg;
         let notches = (bearing * resolution.to_radians().recip()).round_ties_even();
         // Adding zero turns -0 into 0.
-        out.put(notches * (resolution / 180.0) + 0.0, || Component::symmetric("goal_bearing", "180 deg", 1.0, 0.25));
+        out.put(notches * (resolution / 180.0) + 0.0, || {
+            Component::symmetric("goal_bearing", "180 deg", 1.0, 0.25)
+                .with_meaning(format!("off the heading, positive to port, rounded to {resolution} deg"))
+        });
     }
 
     #[inline(always)]

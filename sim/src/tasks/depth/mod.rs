@@ -80,7 +80,9 @@ fn y_component(highest: f64) -> Component {
 }
 
 fn error_component(scale: f64) -> Component {
-    Component::symmetric("depth_error", "m", MAX_DEPTH, scale).with_role(Role::TrackedError)
+    Component::symmetric("depth_error", "m", MAX_DEPTH, scale)
+        .with_role(Role::TrackedError)
+        .with_meaning("the target depth less the depth, so positive above the set point")
 }
 
 impl Task for Depth {
@@ -153,8 +155,8 @@ impl Task for Depth {
     fn observe<S: Simd>(&self, simd: S, block: &[Row], out: &mut Readout<Component>) {
         if let Observation::Paper = self.config.observation {
             let [x, y, ..] = self.flight.motion(simd, block);
-            out.put(x, x_component);
-            out.put(y, || y_component(MAX_DEPTH));
+            out.put(x, || x_component().with_meaning("the horizontal distance ahead of the origin"));
+            out.put(y, || y_component(MAX_DEPTH).with_meaning("the height above the surface, so negative under water"));
             return self.flight.observe_motion(simd, block, out);
         }
         let is_at_sea = matches!(self.config.observation, Observation::Sea);
@@ -162,7 +164,9 @@ impl Task for Depth {
         self.flight.observe(simd, block, is_at_sea, out);
         if is_at_sea {
             out.put_row(self.state.get(block).target_depth, || {
-                Component::new("target_depth", "m", [0.0, MAX_TARGET_DEPTH], 20.0).with_role(Role::SetPoint)
+                Component::new("target_depth", "m", [0.0, MAX_TARGET_DEPTH], 20.0)
+                    .with_role(Role::SetPoint)
+                    .with_meaning("the set point, positive down from the surface")
             });
         }
     }

@@ -231,7 +231,18 @@ impl Task for Navigation {
                 (ActionSpace::Discrete(choices), super::idle_choice(rudder_levels))
             }
             Kind::Level(_) => (ActionSpace::Box(vec![self.flight.actions().swap_remove(self.rudder)]), vec![0.0]),
-            Kind::Spatial(_) => (ActionSpace::Box(self.flight.actions()), vec![0.0; self.flight.actuators.len()]),
+            Kind::Spatial(spatial) => {
+                let mut actions = self.flight.actions();
+                for (action, actuator) in actions.iter_mut().zip(&self.flight.actuators) {
+                    if actuator.role() == Role::Propeller {
+                        let [least, cruise, most] =
+                            [-1.0, 0.0, 1.0].map(|a| (1.0 + a * spatial.thrust_range) * actuator.gain());
+                        action.meaning =
+                            format!("1 asks for a thrust of {most:.2} N, 0 for {cruise:.2} N and -1 for {least:.2} N");
+                    }
+                }
+                (ActionSpace::Box(actions), vec![0.0; self.flight.actuators.len()])
+            }
         };
         let flying = self.flight.cost();
         let (sensing, placing) = self.obstacles.costs(&self.cones);
@@ -352,7 +363,9 @@ impl Task for Navigation {
     #[inline(always)]
     fn observe<S: Simd>(&self, simd: S, block: &[Row], out: &mut Readout<Component>) {
         for (beam, distance) in block[self.distances].iter().enumerate() {
-            out.put(distance.load(simd) / self.cones.range, || Component::beam(beam, self.cones.angles[beam], 0.5));
+            out.put(distance.load(simd) / self.cones.range, || {
+                Component::beam(beam, self.cones.angles[beam], self.cones.range, 0.5)
+            });
         }
         let progress = self.progress.get(block);
         self.instruments().observe(block, load(simd, &progress.goal), progress.reached.load(simd), out);

@@ -56,12 +56,16 @@ impl Instruments<'_> {
         let water = pose.in_body(flight.water.velocity(simd, block));
         let ground = [pose.velocity[0] + water[0], pose.velocity[1] + water[1], pose.velocity[2] + water[2]];
 
-        out.put(bearing * (1.0 / PI), || Component::symmetric("goal_bearing", "180 deg", 1.0, 0.25));
-        out.put(dot(to_goal, to_goal).sqrt(), || Component::new("goal_distance", "m", [0.0, 4.0 * EXTENT], 100.0));
-        out.put(pose.velocity[0], || self.speed("vx", 1.0));
-        out.put(ground[0], || self.speed("ground_forward", 1.0));
-        out.put(ground[1], || self.speed("ground_port", 0.2));
-        out.put(pose.rates[2], || rate("turn_rate"));
+        out.put(bearing * (1.0 / PI), || {
+            Component::symmetric("goal_bearing", "180 deg", 1.0, 0.25).with_meaning("off the heading, positive to port")
+        });
+        out.put(dot(to_goal, to_goal).sqrt(), || {
+            Component::new("goal_distance", "m", [0.0, 4.0 * EXTENT], 100.0).with_meaning("in a straight line")
+        });
+        out.put(pose.velocity[0], || self.speed("vx", 1.0).with_meaning("forward, through the water"));
+        out.put(ground[0], || self.speed("ground_forward", 1.0).with_meaning("forward, over the ground"));
+        out.put(ground[1], || self.speed("ground_port", 0.2).with_meaning("to port, over the ground"));
+        out.put(pose.rates[2], || rate("turn_rate").with_meaning("positive to port"));
         out.put(flight.actuator_state(simd, block, self.rudder), || flight.actuator_component(self.rudder, "rudder"));
         if self.spatial.is_none() {
             return;
@@ -70,14 +74,21 @@ impl Instruments<'_> {
         let attitude = pose.attitude();
         let climb_rate = dot([pose.axes[0][2], pose.axes[1][2], pose.axes[2][2]], ground);
         let count = self.waypoint_count as f64;
-        out.put(to_goal[2], || Component::symmetric("goal_height", "m", MAX_DEPTH, 5.0));
-        out.put(-pose.position[2], || Component::symmetric("depth", "m", MAX_DEPTH, 15.0));
-        out.put(attitude[0], roll);
-        out.put(attitude[1], pitch);
-        out.put(pose.rates[1], || rate("pitch_rate"));
-        out.put(climb_rate, || self.speed("climb_rate", 0.2));
+        out.put(to_goal[2], || {
+            Component::symmetric("goal_height", "m", MAX_DEPTH, 5.0)
+                .with_meaning("of the next waypoint above the vehicle")
+        });
+        out.put(-pose.position[2], || {
+            Component::symmetric("depth", "m", MAX_DEPTH, 15.0).with_meaning("positive down from the surface")
+        });
+        out.put(attitude[0], || roll().with_meaning("positive starboard down"));
+        out.put(attitude[1], || pitch().with_meaning("positive nose up"));
+        out.put(pose.rates[1], || rate("pitch_rate").with_meaning("positive nose up"));
+        out.put(climb_rate, || self.speed("climb_rate", 0.2).with_meaning("straight up, over the ground"));
         out.put(flight.actuator_state(simd, block, STERN_PLANE), || flight.actuator_component(STERN_PLANE, "fin"));
-        out.put(count - reached, || Component::new("waypoints_left", "1", [0.0, count], count));
+        out.put(count - reached, || {
+            Component::new("waypoints_left", "1", [0.0, count], count).with_meaning("the next one included")
+        });
         for (index, actuator) in flight.actuators.iter().enumerate().skip(self.rudder + 1) {
             if actuator.role() != Role::Propeller {
                 out.put(flight.actuator_state(simd, block, index), || flight.actuator_component(index, &actuator.name));
