@@ -17,16 +17,16 @@ pub fn inline_files(config: &mut Config) -> Result<(), Error> {
     for (key, value) in config {
         match (key.as_str(), value) {
             ("obstacles" | "seabed", value) => inline(key, value)?,
-            ("vehicle", value) => inline_vehicle(key, value)?,
-            ("vehicles", Value::Array(list)) => list.iter_mut().try_for_each(|value| inline_vehicle(key, value))?,
+            ("vehicle" | "path" | "trajectory", value) => inline_unless_name(key, value)?,
+            ("vehicles", Value::Array(list)) => list.iter_mut().try_for_each(|value| inline_unless_name(key, value))?,
             _ => {}
         }
     }
     Ok(())
 }
 
-/// A bare word that names no file stays as it is, for the server to find among its built-in vehicles.
-fn inline_vehicle(key: &str, value: &mut Value) -> Result<(), Error> {
+/// A bare word that names no file stays as it is, for the server to find among its built-in vehicles or shapes.
+fn inline_unless_name(key: &str, value: &mut Value) -> Result<(), Error> {
     let is_name = |word: &str| !word.contains(['/', '\\', '.']) && !Path::new(word).is_file();
     if value.as_str().is_some_and(is_name) { Ok(()) } else { inline(key, value) }
 }

@@ -137,7 +137,7 @@ impl ControllerUnderTest {
 }
 
 fn on_map_of(mut environment: Environment, other: &Environment) -> Environment {
-    for key in ["obstacles", "seabed"] {
+    for key in ["obstacles", "seabed", "path", "trajectory"] {
         environment.config.remove(key);
         environment.config.extend(other.config.get(key).map(|map| (key.into(), map.clone())));
     }

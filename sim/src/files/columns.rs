@@ -1,9 +1,11 @@
-//! What the columns of maps and of seabeds have in common.
+//! What the columns of maps, seabeds and waypoints have in common.
 
 use std::collections::HashSet;
 
 use auv_sheet::{Heading, Sheet};
 
+pub const EAST: &[&str] = &["x", "east", "easting"];
+pub const NORTH: &[&str] = &["y", "north", "northing"];
 pub const METRES: &[&str] = &["m", "meter", "meters", "metre", "metres"];
 pub const METRES_A_SECOND: &[&str] = &["m/s", "mps"];
 

@@ -1,4 +1,4 @@
-//! Users' files, and the obstacle maps and seabeds among them. docs/your-own-files.md specifies them.
+//! Users' files, and the obstacle maps, seabeds and waypoints among them. docs/your-own-files.md specifies them.
 //!
 //! Each config key takes plain data, or a file's content as `{"file": name, "text": content}`, which is how a client sends
 //! a file that the user named. Either way, the resolved config holds the data.
@@ -6,6 +6,8 @@
 mod columns;
 pub mod obstacles;
 pub mod seabed;
+#[allow(dead_code, reason = "its tasks are yet to be registered")]
+pub mod waypoints;
 
 use std::fmt::Display;
 

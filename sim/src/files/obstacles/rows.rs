@@ -3,10 +3,8 @@
 use std::collections::HashSet;
 
 use super::{Ball, MAX_OBSTACLES, Obstacle, plausible};
-use crate::files::columns::{self, METRES, METRES_A_SECOND};
+use crate::files::columns::{self, EAST, METRES, METRES_A_SECOND, NORTH};
 
-const X: &[&str] = &["x", "east", "easting"];
-const Y: &[&str] = &["y", "north", "northing"];
 const FEWEST_CORNERS: usize = 3;
 
 struct Row {
@@ -44,10 +42,10 @@ pub fn read(text: &str) -> Result<Vec<(usize, Obstacle)>, String> {
 }
 
 fn rows(text: &str) -> Result<Vec<Row>, String> {
-    let sheet = columns::open(text, &[X, Y])?;
+    let sheet = columns::open(text, &[EAST, NORTH])?;
     let numeric = [
-        sheet.column(X, METRES)?,
-        sheet.column(Y, METRES)?,
+        sheet.column(EAST, METRES)?,
+        sheet.column(NORTH, METRES)?,
         sheet.column(columns::own_name_first(&sheet, &["radius", "r"]), METRES)?,
         sheet.column(&["depth"], METRES)?,
         sheet.column(&["to_x", "tox"], METRES)?,
