@@ -20,3 +20,4 @@ pub mod stop;
 pub mod table;
 pub mod tensors;
 pub mod trails;
+pub mod vehicle;

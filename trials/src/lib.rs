@@ -5,11 +5,10 @@
 pub mod cli;
 mod commands;
 mod flights;
-mod free_pool;
 mod identify;
 pub mod log;
 mod maneuver;
 mod replay;
-mod state;
 mod stretch;
-mod vehicle;
+
+use auv_control::vehicle::{self, free_pool, state};

@@ -4,7 +4,7 @@ use auv_client::v1::{EnvironmentSpec, ResetRequest, StepReply};
 use auv_client::{Client, Config, Error, Pool, PoolOptions};
 use serde_json::Value;
 
-use crate::state::{STATE_SIZE, is_angle, wrapped};
+use super::state::{STATE_SIZE, is_angle, wrapped};
 
 /// Enough to hide a round trip's cost, and few enough to stay in a core's cache.
 pub const MAX_ENVS: usize = 512;

@@ -1,13 +1,16 @@
 //! A vehicle as the simulator describes it: its table of numbers, and its actuators.
 
+pub mod free_pool;
+pub mod state;
+
 use anyhow::{Context, Result};
 use auv_client::v1::{Role, environment_spec::ActionSpace};
 use auv_client::{Client, Config};
-use auv_control::files::inline_files;
 use serde_json::Value;
 
-use crate::free_pool::{FreePool, MAX_ENVS};
-use crate::state::{AXES, STATE_SIZE, State, Z, observed};
+use self::free_pool::{FreePool, MAX_ENVS};
+use self::state::{AXES, STATE_SIZE, State, Z, observed};
+use crate::files::inline_files;
 
 /// An actuator's response is sampled at every thousandth of a command.
 const RESPONSE_POINTS: usize = 2001;
@@ -52,6 +55,11 @@ impl Actuator {
         self.response.iter().map(|(output, _)| output.abs()).fold(0.0, f64::max)
     }
 
+    /// The lowest and the highest output.
+    pub fn output_range(&self) -> [f64; 2] {
+        [0, self.response.len() - 1].map(|point| self.response[point].0)
+    }
+
     /// The command that comes nearest to giving this output.
     pub fn command_for(&self, output: f64) -> f64 {
         let above = self.response.partition_point(|point| point.0 < output);
@@ -80,7 +88,12 @@ impl Vehicle {
     pub fn load(client: &Client, source: &str) -> Result<Self> {
         let mut config = Config::from_iter([("vehicle".into(), source.into())]);
         inline_files(&mut config)?;
-        let mut pool = FreePool::new(client, 1, [("vehicle", config["vehicle"].take())])?;
+        Self::of(client, config["vehicle"].take())
+    }
+
+    /// Takes the value of the config key `vehicle`, as the server does.
+    pub fn of(client: &Client, vehicle: Value) -> Result<Self> {
+        let mut pool = FreePool::new(client, 1, [("vehicle", vehicle)])?;
         let table = Table(pool.spec().resolved_config().remove("vehicle").context("the server gave no vehicle")?);
         let Some(ActionSpace::BoxActions(actions)) = pool.spec().action_space.clone() else {
             anyhow::bail!("the server gave no actuators");
