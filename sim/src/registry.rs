@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::config::{self, Config, Keys};
 use crate::simulator::{Simulator, simulator};
+use crate::tasks::pose_keeping::PoseKeeping;
 use crate::tasks::{avoidance::Avoidance, depth::Depth, free::Free, navigation::Navigation, terrain::Terrain};
 use crate::{Error, Spec};
 
@@ -125,7 +126,43 @@ const REGISTRY: &[Entry] = &[
         build: |keys| simulator(keys, Free::new),
         preset: || json!({"max_episode_steps": 1000}),
     },
+    Entry {
+        id: "AuvStation-v0",
+        description: "Reach a position and an attitude with a BlueROV2 Heavy, and hold them in currents and waves.",
+        build: |keys| simulator(keys, PoseKeeping::station),
+        preset: || hovering_at_sea(json!({"max_episode_steps": 300, "current_speed": [0, 0.35]})),
+    },
+    Entry {
+        id: "AuvTrack-v0",
+        description: "Follow a timed trajectory in position and attitude with a BlueROV2 Heavy, in currents and waves.",
+        build: |keys| simulator(keys, PoseKeeping::track),
+        preset: || {
+            hovering_at_sea(json!({
+                "max_episode_steps": 400, "current_speed": [0, 0.2], "start_distance": [0, 0.3], "start_heading_deg": 30,
+            }))
+        },
+    },
 ];
+
+/// The vehicle, the water and the sensors of holding station and of tracking, with an id's `own` keys.
+fn hovering_at_sea(own: Value) -> Value {
+    let mut preset = config::table(json!({
+        "vehicle": "bluerov2-heavy", "hydrodynamic_spread": 0.3, "net_buoyancy": [-3, 3], "thrust_scale": [0.7, 1.1],
+        "action_delay": [0, 1], "action_history": 1, "fin_travel_penalty": 0.1,
+        "current_direction_deg": [-180, 180], "current_vertical": [-0.02, 0.02],
+        "current_gust": 0.05, "current_gust_vertical": 0.02,
+        "wave_height": [0.2, 0.8], "wave_period": [6, 10], "wave_direction_deg": [-180, 180],
+        "sensor_noise": {
+            "surge_error": 0.01, "sway_error": 0.01, "heave_error": 0.01,
+            "roll_error": 0.003, "pitch_error": 0.003, "yaw_error": 0.005, "roll": 0.003, "pitch": 0.003,
+            "ground_u": 0.01, "ground_v": 0.01, "ground_w": 0.01, "p": 0.005, "q": 0.005, "r": 0.005,
+        },
+        "sensor_bias": {"ground_u": 0.005, "ground_v": 0.005, "ground_w": 0.005, "p": 0.002, "q": 0.002, "r": 0.002},
+        "sensor_dropout": {"ground_u": 0.02, "ground_v": 0.02, "ground_w": 0.02},
+    }));
+    preset.extend(config::table(own));
+    preset.into()
+}
 
 pub fn environment_ids() -> impl Iterator<Item = &'static str> {
     REGISTRY.iter().map(|entry| entry.id)

@@ -4,7 +4,9 @@ pub mod avoidance;
 pub mod depth;
 pub mod free;
 mod goal;
+mod instruments;
 pub mod navigation;
+pub mod pose_keeping;
 pub mod terrain;
 
 use std::ops::RangeInclusive;

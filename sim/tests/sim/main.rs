@@ -10,6 +10,7 @@ mod free;
 mod long_steps;
 mod navigation;
 mod pinned;
+mod pose_keeping;
 mod reference;
 mod routes;
 mod sheets;
