@@ -4,18 +4,24 @@ use std::collections::BTreeMap;
 
 use auv_client::v1::{EnvironmentSpec, InfoColumn, StepReply};
 
+use super::deviation::{DeviationHistory, Deviations};
 use super::tracking::{History, Tracking};
 
 pub type Metrics = BTreeMap<String, f64>;
 
 /// Metrics that are an info's value at the episode's last step.
-const FINAL_INFOS: [(&str, &str); 5] = [
+const FINAL_INFOS: [(&str, &str); 6] = [
     ("success_rate", "is_success"),
     ("collision_rate", "collision"),
     ("out_of_bounds_rate", "out_of_bounds"),
     ("path_m", "path_m"),
     ("energy_j", "energy_j"),
+    (CONTACT_SPEED, "contact_speed"),
 ];
+
+const CONTACT_SPEED: &str = "contact_speed_m_s";
+/// Metrics that only some episodes have.
+pub(super) const OCCASIONAL: [&str; 2] = ["success_path_m", CONTACT_SPEED];
 
 /// Each metric's mean over the episodes that have it.
 pub fn means<'a>(episodes: impl IntoIterator<Item = &'a Metrics>) -> Metrics {
@@ -32,6 +38,7 @@ pub fn means<'a>(episodes: impl IntoIterator<Item = &'a Metrics>) -> Metrics {
 pub(super) struct MetricColumns {
     final_infos: Vec<(&'static str, usize)>,
     tracking: Option<Tracking>,
+    deviations: Option<Deviations>,
 }
 
 impl MetricColumns {
@@ -40,6 +47,7 @@ impl MetricColumns {
         Self {
             final_infos: FINAL_INFOS.into_iter().filter_map(|(metric, info)| Some((metric, column(info)?))).collect(),
             tracking: Tracking::of(spec),
+            deviations: Deviations::of(spec),
         }
     }
 
@@ -48,6 +56,7 @@ impl MetricColumns {
         names.extend(self.final_infos.iter().map(|(metric, _)| metric));
         names.extend(names.contains(&"path_m").then_some("success_path_m"));
         names.extend(self.tracking.iter().flat_map(Tracking::names));
+        names.extend(self.deviations.iter().flat_map(Deviations::names));
         names
     }
 }
@@ -58,12 +67,18 @@ pub(super) struct EpisodeTotals {
     steps: u64,
     /// Stays empty in a task that tracks nothing.
     tracked: History,
+    deviations: DeviationHistory,
 }
 
 impl EpisodeTotals {
     pub fn new(columns: &MetricColumns, infos: &[InfoColumn], env: usize) -> Self {
         let tracked = columns.tracking.as_ref().map(|tracking| tracking.start(infos, env));
-        Self { total_reward: 0.0, steps: 0, tracked: tracked.unwrap_or_default() }
+        Self {
+            total_reward: 0.0,
+            steps: 0,
+            tracked: tracked.unwrap_or_default(),
+            deviations: DeviationHistory::default(),
+        }
     }
 
     pub fn record(&mut self, columns: &MetricColumns, action: &[f64], step: &StepReply, env: usize) {
@@ -71,6 +86,9 @@ impl EpisodeTotals {
         self.steps += 1;
         if let Some(tracking) = &columns.tracking {
             tracking.record(&mut self.tracked, action, &step.infos, env);
+        }
+        if let Some(deviations) = &columns.deviations {
+            deviations.record(&mut self.deviations, action, &step.infos, env);
         }
     }
 
@@ -84,6 +102,11 @@ impl EpisodeTotals {
             let values = tracking.measure(&self.tracked);
             metrics.extend(tracking.names().map(String::from).zip(values));
         }
+        if let Some(deviations) = &columns.deviations {
+            metrics.extend(deviations.names().map(String::from).zip(deviations.measure(&self.deviations)));
+        }
+        // A speed of zero stands for no contact.
+        metrics.retain(|name, value| name != CONTACT_SPEED || *value != 0.0);
         metrics
     }
 }

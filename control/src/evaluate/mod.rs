@@ -1,5 +1,6 @@
 //! Flies a controller through whole episodes, and measures them.
 
+mod deviation;
 mod episode;
 mod evaluator;
 mod metrics;

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 use super::evaluator::Evaluator;
-use super::metrics::Metrics;
+use super::metrics::{Metrics, OCCASIONAL};
 
 /// Small enough that no sum overflows, which would make every score alike.
 const LARGEST_WEIGHT: f64 = 1e30;
@@ -20,7 +20,7 @@ impl Score {
             weights.insert("return".into(), 1.0);
         }
         // A controller that never succeeds has no success_path_m, and so could not be ranked by it.
-        let known: Vec<_> = evaluator.metric_names().into_iter().filter(|&name| name != "success_path_m").collect();
+        let known: Vec<_> = evaluator.metric_names().into_iter().filter(|name| !OCCASIONAL.contains(name)).collect();
         if let Some(name) = weights.keys().find(|name| !known.contains(&name.as_str())) {
             bail!(auv_config::unknown(&format!("metric in {origin}"), name, known));
         }

@@ -103,7 +103,8 @@ impl Page {
 pub fn metric_label(name: &str) -> String {
     let words = |stem: &str| stem.replace('_', " ").replace("rms", "RMS");
     match name.rsplit_once('_') {
-        Some((stem, unit @ ("m" | "s"))) => format!("{} ({unit})", words(stem)),
+        Some((stem, "s")) if stem.ends_with("_m") => format!("{} (m/s)", words(stem.trim_end_matches("_m"))),
+        Some((stem, unit @ ("m" | "s" | "rad"))) => format!("{} ({unit})", words(stem)),
         Some((stem, "j")) => format!("{} (J)", words(stem)),
         Some((_, "travel")) => format!("{} (limits/step)", words(name)),
         _ => words(name),
