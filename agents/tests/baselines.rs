@@ -200,3 +200,27 @@ fn the_linear_model_is_that_of_the_documented_equations() {
         }
     }
 }
+
+const CALM: &str = "--set env.current_speed=0 --set env.current_vertical=0 --set env.current_gust=0 \
+    --set env.current_gust_vertical=0 --set env.wave_height=0 --set env.sensor_noise=0 --set env.sensor_bias=0";
+
+#[test]
+fn dp_holds_station_and_tracks_to_centimetres() {
+    for task in ["AuvStation-v0", "AuvTrack-v0"] {
+        let at_sea = eval(&format!("dp --env {task} --episodes 64"));
+        assert!(at_sea["steady_position_rms_m"] < 0.04 && at_sea["steady_attitude_rms_rad"] < 0.04, "{at_sea:?}");
+        let calm = eval(&format!("dp --env {task} --episodes 16 {CALM}"));
+        assert!(calm["steady_position_rms_m"] < 0.015 && calm["success_rate"] == 1.0, "{calm:?}");
+        // With no thrust allowed, it idles.
+        let idle = eval(&format!("dp --env {task} --episodes 64 --set gains.thrust_limit=0"));
+        assert!(idle["energy_j"] == 0.0 && idle["return"] < 4.0 * at_sea["return"], "{idle:?}");
+    }
+    assert_refused("eval dp --env AuvDepth-v0", "does not observe surge_error");
+}
+
+#[test]
+fn dp_flies_a_vehicle_that_cannot_drive_its_pitch() {
+    let six = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/examples/bluerov2.toml");
+    let means = eval(&format!("dp --episodes 16 {CALM} --set env.vehicle={six}"));
+    assert!(means["steady_position_rms_m"] < 0.1, "{means:?}");
+}

@@ -17,6 +17,8 @@ macro_rules! shipped {
 }
 
 pub const SHIPPED: &[&str] = shipped![
+    "dp-AuvStation-v0",
+    "dp-AuvTrack-v0",
     "lqr-AuvDepth-v0",
     "pid-AuvDepth-v0",
     "pid-AuvDepthSea-v0",

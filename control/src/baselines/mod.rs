@@ -1,14 +1,18 @@
 //! Classical controllers, which fly over the wire like any policy. `docs/baselines.md` gives their laws.
 
+mod allocation;
 mod autopilot;
 mod cascade;
 mod design;
+mod dp;
 mod gains;
 mod gains_file;
 mod histogram;
+mod hover_model;
 mod linearize;
 mod lqr;
 mod pitch_autopilot;
+mod pose_law;
 mod potential_field;
 mod seabed_preview;
 mod search;
@@ -43,6 +47,7 @@ pub const BASELINES: &[Baseline] = &[
     Baseline { name: "potential-field", usual_env: "AuvSonar-v0", design: potential_field::design },
     Baseline { name: "shortest-path", usual_env: "AuvSonar-v0", design: shortest_path::design },
     Baseline { name: "vfh", usual_env: "AuvSonarSea-v0", design: vfh::design },
+    Baseline { name: "dp", usual_env: "AuvStation-v0", design: dp::design },
 ];
 
 impl Baseline {
