@@ -89,6 +89,18 @@ impl Drawn {
     pub fn draw(self, rng: &mut Rng) -> f64 {
         uniform(rng, self.interval())
     }
+
+    /// The number at a `place` from 0, the low end, to 1, the high end.
+    pub fn at(self, place: f64) -> f64 {
+        let [low, high] = self.interval();
+        low + (high - low) * place
+    }
+
+    /// The same for positive numbers, where equal steps of `place` are equal ratios.
+    pub fn by_ratio(self, place: f64) -> f64 {
+        let [low, high] = self.interval();
+        if low == high { low } else { (low * (high / low).powf(place)).min(high) }
+    }
 }
 
 /// Hands each part of an environment its own keys. A value is the user's, or else the id's preset, or else the part's
@@ -130,6 +142,24 @@ impl<'a> Keys<'a> {
 
     pub fn resolve(&mut self, key: &str, value: impl Serialize) {
         self.resolved.insert(key.into(), serde_json::to_value(value).expect("a config is plain data"));
+    }
+
+    /// Whether the user set this key.
+    pub fn is_chosen(&self, key: &str) -> bool {
+        self.overrides.contains_key(key)
+    }
+
+    /// For a key that was read but cannot apply. A preset's value gives way to `off`, and the user's is refused.
+    pub fn switch_off<T>(&mut self, key: &str, value: &mut T, off: T, why: &str) -> Result<(), Error>
+    where
+        T: PartialEq + Serialize,
+    {
+        if *value != off && self.is_chosen(key) {
+            return Err(invalid(key, why));
+        }
+        self.resolve(key, &off);
+        *value = off;
+        Ok(())
     }
 
     /// Every key with its value.

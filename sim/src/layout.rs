@@ -10,6 +10,7 @@ use std::ops::{Index, IndexMut, Range};
 use bytemuck::Pod;
 
 use crate::lanes::{Row, clear_lane, rows_in, split, split_mut};
+use crate::{InfoKey, Role};
 
 /// A struct of rows that knows each field's name and size.
 pub trait NamedRows: Pod {
@@ -57,6 +58,11 @@ impl Span {
     pub fn is_empty(self) -> bool {
         self.start == self.end
     }
+
+    /// From its start to the end of a later one.
+    pub fn through(self, last: Self) -> Self {
+        Self { start: self.start, end: last.end }
+    }
 }
 
 impl Index<Span> for [Row] {
@@ -102,6 +108,16 @@ impl<T: Pod> Slot<T> {
         split_mut(&mut block[self.span.start..]).0
     }
 
+    /// The rows of one field.
+    pub fn field(&self, name: &str) -> Span
+    where
+        T: NamedRows,
+    {
+        let index = T::FIELDS.iter().position(|field| field.0 == name).expect("the struct has this field");
+        let start = self.span.start + T::FIELDS[..index].iter().map(|field| field.1).sum::<usize>();
+        Span { start, end: start + T::FIELDS[index].1 }
+    }
+
     pub fn clear(&self, block: &mut [Row], lane: usize) {
         clear_lane(&mut block[self.span], lane);
     }
@@ -112,9 +128,31 @@ pub struct Layout {
     stored: Vec<(String, Span)>,
     rows: usize,
     first_map_row: Option<usize>,
+    /// The infos that `info_parameters` adds, each with its row. It is None while that key is off.
+    parameters: Option<Vec<(InfoKey, usize)>>,
 }
 
 impl Layout {
+    pub fn new(offers_parameters: bool) -> Self {
+        Self { parameters: offers_parameters.then(Vec::new), ..Self::default() }
+    }
+
+    pub fn offers_parameters(&self) -> bool {
+        self.parameters.is_some()
+    }
+
+    /// Makes one row of a span the info `parameter_NAME`, if the config asks for those.
+    pub fn offer(&mut self, name: &str, unit: &'static str, span: Span, index: usize) {
+        if let Some(parameters) = &mut self.parameters {
+            let key = InfoKey::value(format!("parameter_{name}"), unit).with_role(Role::Privileged);
+            parameters.push((key, span.start + index));
+        }
+    }
+
+    pub fn parameters(&self) -> &[(InfoKey, usize)] {
+        self.parameters.as_deref().unwrap_or_default()
+    }
+
     /// How many rows have been claimed so far.
     pub fn rows(&self) -> usize {
         self.rows

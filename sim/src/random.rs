@@ -31,6 +31,10 @@ pub enum Stream {
     Echoes,
     SetPoints,
     Member,
+    Design,
+    Failure,
+    Battery,
+    SensorPhases,
 }
 
 /// SplitMix64's increment and multipliers.
@@ -46,6 +50,11 @@ impl EpisodeKey {
     pub fn of(rng: &Rng) -> Self {
         let state = rng.state();
         Self(Rng::seed_from_u64((state >> 64) as u64 ^ state as u64).random::<u64>() >> 16)
+    }
+
+    /// For draws that stand for any episode's, while an environment is built.
+    pub fn example(number: u32) -> Self {
+        Self(number.into())
     }
 
     /// For an effect's draws at a reset.
@@ -76,8 +85,13 @@ impl EpisodeClock {
     /// For an effect's draws in this step.
     #[inline(always)]
     pub fn draws<S: Simd>(&self, simd: S, stream: Stream) -> Draws<S> {
-        let episode = mix(self.key.load(simd).to_bits() + GAMMA.wrapping_mul(stream as u64));
-        Draws(mix(episode ^ self.steps.load(simd).to_bits()))
+        Draws(mix(self.episode_draws(simd, stream).0 ^ self.steps.load(simd).to_bits()))
+    }
+
+    /// For draws that are the same in every step of an episode.
+    #[inline(always)]
+    pub fn episode_draws<S: Simd>(&self, simd: S, stream: Stream) -> Draws<S> {
+        Draws(mix(self.key.load(simd).to_bits() + GAMMA.wrapping_mul(stream as u64)))
     }
 }
 

@@ -43,6 +43,7 @@ pub trait Simulator: Send + Sync {
 struct ReportConfig {
     info_reward_terms: bool,
     info_true_state: bool,
+    info_parameters: bool,
     on_divergence: OnDivergence,
 }
 
@@ -59,7 +60,8 @@ pub fn simulator<T: Task>(
     keys: &mut Keys,
     new_task: fn(&mut Keys, &mut Layout) -> Result<T, Error>,
 ) -> Result<Box<dyn Simulator>, Error> {
-    let mut layout = Layout::default();
+    let config = keys.read(ReportConfig::default())?;
+    let mut layout = Layout::new(config.info_parameters);
     let task = Dispatched { task: new_task(keys, &mut layout)?, level: Level::new() };
     let task_rows = layout.rows();
     let task_spec = task.task.spec();
@@ -81,7 +83,6 @@ pub fn simulator<T: Task>(
     let sensed = spec.observations.len();
     let commands = Commands::new(keys, &mut spec, &mut layout, task_spec.idle_action)?;
 
-    let config = keys.read(ReportConfig::default())?;
     let terms = T::REWARD_TERMS.iter().copied().chain(commands.reward_term()).filter(|_| config.info_reward_terms);
     spec.infos.extend(terms.clone().map(|name| InfoKey::value(name, "1").with_role(Role::RewardTerm)));
     let term_rows = layout.list("step", terms).len();
@@ -94,6 +95,7 @@ pub fn simulator<T: Task>(
         let true_state = task.report_true_state(&blank, &mut []);
         spec.infos.extend(true_state.into_iter().map(|key| key.with_role(Role::Privileged)));
     }
+    spec.infos.extend(layout.parameters().iter().map(|(key, _)| key.clone()));
     spec.state_size = layout.rows();
     check_names(&spec)?;
     Ok(Box::new(WithEffects { task, commands, sensors, spec, layout, task_rows, term_rows, task_infos, sensed }))
@@ -265,7 +267,11 @@ impl<T: Task> Simulator for WithEffects<T> {
         let (own, optional) = infos.split_at_mut(self.task_infos);
         self.task.report(parts.task, own);
         if !optional.is_empty() {
-            let (last_step, true_state) = optional.split_at_mut(parts.last_step.len());
+            let (last_step, rest) = optional.split_at_mut(parts.last_step.len());
+            let (true_state, parameters) = rest.split_at_mut(rest.len() - self.layout.parameters().len());
+            for (info, &(_, row)) in parameters.iter_mut().zip(self.layout.parameters()) {
+                *info = block[row];
+            }
             last_step.copy_from_slice(parts.last_step);
             if !true_state.is_empty() {
                 self.task.report_true_state(parts.task, true_state);

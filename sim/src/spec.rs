@@ -37,6 +37,10 @@ pub struct Component {
     pub elevation: f64,
     /// It is an angle whose two bounds are one direction, so a sensor's error can take it past them.
     pub is_circular: bool,
+    /// The sensor of which it is one part, such as an acoustic fix, or else empty.
+    pub group: &'static str,
+    /// It is the age of its group's reading.
+    pub is_age: bool,
 }
 
 impl Component {
@@ -60,7 +64,7 @@ impl Component {
     pub(crate) fn beam(index: usize, [bearing, elevation]: [f64; 2], range: f64, scale: f64) -> Self {
         let reading = Self::new(format!("sonar_{index}"), "sonar_range", [0.0, 1.0], scale);
         let meaning = format!("the distance to the echo as a share of {range} m, and 1 with no echo");
-        Self { bearing, elevation, meaning, ..reading.with_role(Role::Beam) }
+        Self { bearing, elevation, meaning, ..reading.with_role(Role::Beam).in_group("sonar") }
     }
 
     pub(crate) fn with_role(self, role: Role) -> Self {
@@ -69,6 +73,23 @@ impl Component {
 
     pub(crate) fn with_meaning(self, meaning: impl Into<String>) -> Self {
         Self { meaning: meaning.into(), ..self }
+    }
+
+    /// The parts of a group share a name in the sensors' tables, and arrive together.
+    pub(crate) fn in_group(self, group: &'static str) -> Self {
+        Self { group, ..self }
+    }
+
+    /// How long ago a group's reading was measured. A task puts out 0 for it, and the sensors fill it in.
+    #[allow(dead_code)]
+    pub(crate) fn age_of(group: &'static str, usual_seconds: f64) -> Self {
+        let age = Self::new(format!("{group}_age"), "s", [0.0, 100.0 * usual_seconds], usual_seconds);
+        Self { is_age: true, ..age.in_group(group).with_meaning(format!("the time since the {group} was measured")) }
+    }
+
+    /// Its name in the sensors' tables.
+    pub(crate) fn sensor_name(&self) -> &str {
+        if self.group.is_empty() { &self.name } else { self.group }
     }
 
     pub(crate) fn with_source(self, source: impl Into<String>) -> Self {

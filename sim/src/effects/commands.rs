@@ -62,7 +62,10 @@ impl Commands {
         if is_on {
             layout.section("actions.recent", kept * size);
             layout.section("actions.applied", size);
-            layout.section("actions.delay", 1);
+            let row = layout.section("actions.delay", 1);
+            if !action_delay.is_fixed() {
+                layout.offer("action_delay", "steps", row, 0);
+            }
         }
         // A propeller's changes are paid for in energy.
         let penalty = |action: &Component| if action.role == Some(Role::Propeller) { 0.0 } else { fin_travel_penalty };

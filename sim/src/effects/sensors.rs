@@ -1,21 +1,17 @@
-//! From what perfect sensors would read to what the agent sees: errors, an integral and a history.
-
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+//! From what perfect sensors would read to what the agent sees: their timing, errors, an integral and a history.
 
 use fearless_simd::{Level, prelude::*};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::LONGEST_MEMORY;
-use crate::config::{Keys, invalid, unknown, within};
+use super::sensor_table::{Parts, read_table};
+use super::timing::Timing;
+use crate::config::{Keys, invalid, within};
 use crate::lanes::{Lanes, Row, clear_lane, dispatch, set_lane, wrap};
 use crate::layout::Layout;
 use crate::random::{Draws, EpisodeClock, EpisodeKey, Stream, uniform};
 use crate::{Component, Error, Role, Spec};
 
-/// The one name that stands for every beam.
-const SONAR: &str = "sonar";
 /// In metres. Integrating no more than this keeps a change of set point from winding the integral up.
 const LARGEST_INTEGRATED_ERROR: f64 = 1.0;
 
@@ -38,7 +34,6 @@ struct IntegralConfig {
 struct Sensor {
     noise: f64,
     bias: f64,
-    dropout: f64,
     is_beam: bool,
     is_circular: bool,
 }
@@ -50,9 +45,10 @@ struct Integral {
     step_seconds: f64,
 }
 
-/// Its rows are the frames from the newest back, the integral, the true readings, and the biases.
+/// Its rows are the frames from the newest back, the integral, the true readings, the biases, and the timing's.
 pub struct Sensors {
     sensors: Vec<Sensor>,
+    timing: Timing,
     echoes: EchoConfig,
     integral: Option<Integral>,
     frames: usize,
@@ -63,13 +59,12 @@ impl Sensors {
     /// Adds the history and the integral to the spec's observations.
     pub fn new(keys: &mut Keys, spec: &mut Spec, layout: &mut Layout) -> Result<Self, Error> {
         let components = spec.observations.clone();
-        let noise = read_table(keys, "sensor_noise", &components, 0.0..=1e6)?;
-        let bias = read_table(keys, "sensor_bias", &components, 0.0..=1e6)?;
-        let dropout = read_table(keys, "sensor_dropout", &components, 0.0..=1.0)?;
+        let noise = read_table(keys, "sensor_noise", &components, Parts::MayDiffer, 0.0..=1e6)?;
+        let bias = read_table(keys, "sensor_bias", &components, Parts::MayDiffer, 0.0..=1e6)?;
+        let timing = Timing::new(keys, &components, spec.step_seconds)?;
         let sensor = |i: usize| Sensor {
             noise: noise[i],
             bias: bias[i],
-            dropout: dropout[i],
             is_beam: is_beam(&components[i]),
             is_circular: components[i].is_circular,
         };
@@ -86,17 +81,21 @@ impl Sensors {
         spec.observations.extend((1..frames).flat_map(|lag| components.iter().map(move |c| c.lagged(lag))));
         let integral = Integral::new(keys, spec)?;
 
-        let is_imperfect = [noise, bias, dropout].iter().flatten().any(|&size| size > 0.0);
+        let is_imperfect = timing.is_on() || noise.iter().chain(&bias).any(|&size| size > 0.0);
         let is_on = is_imperfect || echoes.sonar_miss + echoes.sonar_ghost > 0.0 || frames > 1 || integral.is_some();
         if is_on {
-            spec.step_cost += sensors.len() * (2 + frames);
+            spec.step_cost += sensors.len() * (2 + frames) + timing.rows() / 4;
             spec.reset_cost += sensors.len() * (8 + frames);
             layout.section("sensors.frames", frames * sensors.len());
             layout.section("sensors.integral", integral.is_some().into());
             layout.section("sensors.truth", sensors.len());
-            layout.section("sensors.biases", sensors.len());
+            let biases = layout.section("sensors.biases", sensors.len());
+            for (index, component) in components.iter().enumerate().filter(|&(index, _)| bias[index] > 0.0) {
+                layout.offer(&format!("bias_{}", component.name), component.unit, biases, index);
+            }
+            layout.section("sensors.under_way", timing.rows());
         }
-        Ok(Self { sensors, echoes, integral, frames, is_on })
+        Ok(Self { sensors, timing, echoes, integral, frames, is_on })
     }
 
     #[inline(always)]
@@ -109,7 +108,7 @@ impl Sensors {
     }
 
     pub fn rows(&self) -> usize {
-        if self.is_on { self.observed_rows() + 2 * self.sensors.len() } else { 0 }
+        if self.is_on { self.observed_rows() + 2 * self.sensors.len() + self.timing.rows() } else { 0 }
     }
 
     /// Where the task puts its readings before `read_first` or `read_next`.
@@ -129,10 +128,12 @@ impl Sensors {
     /// Fills the whole history of the lanes that have not yet stepped.
     pub fn read_first(&self, level: Level, rows: &mut [Row], clock: &EpisodeClock) {
         let count = self.sensors.len();
-        let (observed, raw) = rows.split_at_mut(self.observed_rows());
+        let (observed, rest) = rows.split_at_mut(self.observed_rows());
+        let (raw, under_way) = rest.split_at_mut(2 * count);
         dispatch!(level, simd => {
             let draws = [clock.draws(simd, Stream::Noise), clock.draws(simd, Stream::Echoes)];
             let is_new = clock.steps.load(simd).simd_eq(0.0);
+            self.timing.start(is_new, raw, under_way);
             for index in 0..count {
                 let reading = self.measure(simd, raw, draws, index);
                 for frame in 0..self.frames {
@@ -145,18 +146,16 @@ impl Sensors {
 
     pub fn read_next(&self, level: Level, rows: &mut [Row], clock: &EpisodeClock) {
         let count = self.sensors.len();
-        let (observed, raw) = rows.split_at_mut(self.observed_rows());
+        let (observed, rest) = rows.split_at_mut(self.observed_rows());
+        let (raw, under_way) = rest.split_at_mut(2 * count);
         observed.copy_within(..(self.frames - 1) * count, count);
+        self.timing.delay(raw, under_way);
         dispatch!(level, simd => {
             let draws = [clock.draws(simd, Stream::Noise), clock.draws(simd, Stream::Echoes)];
             let dropouts = clock.draws(simd, Stream::Dropout);
-            for (index, (sensor, row)) in self.sensors.iter().zip(&mut *observed).enumerate() {
-                let mut reading = self.measure(simd, raw, draws, index);
-                if sensor.dropout > 0.0 {
-                    let is_lost = dropouts.uniform(index)[0].simd_lt(sensor.dropout);
-                    reading = is_lost.select(row.load(simd), reading);
-                }
-                row.store(reading);
+            for (index, row) in observed[..count].iter_mut().enumerate() {
+                let reading = self.measure(simd, raw, draws, index);
+                row.store(self.timing.deliver(index, reading, row, clock, dropouts));
             }
             if let Some(Integral { sensor, retention, step_seconds }) = self.integral {
                 let error = observed[sensor].load(simd).max(-LARGEST_INTEGRATED_ERROR).min(LARGEST_INTEGRATED_ERROR);
@@ -224,39 +223,4 @@ impl Integral {
 
 fn is_beam(component: &Component) -> bool {
     component.role == Some(Role::Beam)
-}
-
-/// One size for each component, from a table of names. The user's entries go over the id's, and 0 clears them all.
-fn read_table(
-    keys: &mut Keys,
-    key: &str,
-    components: &[Component],
-    range: RangeInclusive<f64>,
-) -> Result<Vec<f64>, Error> {
-    let mut names: Vec<_> = components.iter().map(|c| if is_beam(c) { SONAR } else { &c.name }).collect();
-    names.dedup();
-    let (preset, chosen) = keys.raw(key);
-    let preset = names.iter().filter_map(|&name| Some((name, preset?.get(name)?.as_f64()?)));
-    let mut table: BTreeMap<&str, f64> = preset.collect();
-    match chosen {
-        None => {}
-        Some(Value::Object(entries)) => {
-            for (name, size) in entries {
-                if !names.contains(&name.as_str()) {
-                    return Err(invalid(key, unknown("sensor", name, names)));
-                }
-                let path = format!("{key}.{name}");
-                let size = size.as_f64().ok_or_else(|| invalid(&path, "expected a number"))?;
-                within(&path, size, range.clone())?;
-                table.insert(name, size);
-            }
-        }
-        Some(none) if none.is_null() || none.as_f64() == Some(0.0) => table.values_mut().for_each(|size| *size = 0.0),
-        Some(_) => {
-            return Err(invalid(key, format!("expected a table such as {{\"{}\": 0.01}}, or 0 for none", names[0])));
-        }
-    }
-    keys.resolve(key, &table);
-    let size = |c: &Component| table.get(if is_beam(c) { SONAR } else { &c.name }).copied().unwrap_or(0.0);
-    Ok(components.iter().map(size).collect())
 }

@@ -22,6 +22,15 @@ pub const RUDDER: &str = "rudder";
 pub const ADDED_MASS_DRAW: usize = 0;
 pub const MAX_ACTUATORS: usize = 32;
 
+pub fn is_rotation(axis: usize) -> bool {
+    axis >= ROLL
+}
+
+/// Among vehicles of one shape, an entry of the added mass grows with this power of the length.
+pub fn added_mass_power_of_length(row: usize, column: usize) -> usize {
+    3 + usize::from(is_rotation(row)) + usize::from(is_rotation(column))
+}
+
 #[derive(Debug, Clone)]
 pub struct Vehicle {
     pub body: Body,
@@ -32,6 +41,8 @@ pub struct Vehicle {
     pub actuators: Vec<Actuator>,
     /// Seconds from a command to the actuators' first response.
     pub delay: f64,
+    /// Multiplies the power on its thrusters' curves.
+    pub power_scale: f64,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -110,6 +121,29 @@ impl Term {
         }
     }
 
+    /// The velocity that it resists, if this is linear or quadratic damping.
+    pub fn velocity_of_drag(self) -> Option<usize> {
+        match self.factors {
+            [Factor::One, Factor::Velocity(velocity)] => Some(velocity),
+            [Factor::Velocity(velocity), Factor::Magnitude(same)] if same == velocity => Some(velocity),
+            _ => None,
+        }
+    }
+
+    /// The velocity besides |u|, if this is lift.
+    pub fn velocity_of_lift(self) -> Option<usize> {
+        match self.factors {
+            [Factor::Velocity(velocity), Factor::Magnitude(SURGE)] if velocity != SURGE => Some(velocity),
+            _ => None,
+        }
+    }
+
+    /// Among vehicles of one shape and speed, its derivative grows with this power of the length.
+    pub fn power_of_length(self) -> usize {
+        let turns = |factor: &&Factor| matches!(factor, Factor::Velocity(i) | Factor::Magnitude(i) if is_rotation(*i));
+        2 + usize::from(is_rotation(self.axis)) + self.factors.iter().filter(turns).count()
+    }
+
     /// A fin's force, as `Zuuds`. It turns round when the hull goes astern.
     pub fn fin(axis: usize, actuator: usize) -> Self {
         Self::new(axis, Factor::Velocity(SURGE), Factor::Actuator(actuator))
@@ -134,6 +168,9 @@ pub struct Actuator {
     pub name: Arc<str>,
     /// The time constant with which it follows its command, in seconds.
     pub lag: f64,
+    /// The most that its state changes in a second. For no limit it is the largest number, and not infinity, so that no
+    /// time at all allows no travel.
+    pub rate_limit: f64,
     pub kind: ActuatorKind,
 }
 
@@ -223,6 +260,11 @@ impl Vehicle {
         self.derivatives.iter().filter(|derivative| derivative.term == term).map(|derivative| derivative.value).sum()
     }
 
+    /// Whether one of its actuators pushes along an axis.
+    pub fn acts_on(&self, actuator: usize, axis: usize) -> bool {
+        self.derivative(Term::fin(axis, actuator)) != 0.0 || self.actuators[actuator].wrench()[axis] != 0.0
+    }
+
     pub fn actuator_named(&self, name: &str) -> Option<usize> {
         self.actuators.iter().position(|actuator| &*actuator.name == name)
     }
@@ -244,30 +286,6 @@ impl Vehicle {
             thrust / linear
         } else {
             0.0
-        }
-    }
-
-    /// Multiplies the added mass and each derivative by a random factor. One factor for all of the added mass keeps the
-    /// mass matrix positive definite.
-    pub fn scale_hydrodynamics(&mut self, mut factor: impl FnMut() -> f64) {
-        let last = self.derivatives.iter().map(|derivative| derivative.draw).max().unwrap_or(0);
-        let factors: Vec<f64> = (0..=last).map(|_| factor()).collect();
-        self.added_mass *= factors[ADDED_MASS_DRAW];
-        for derivative in &mut self.derivatives {
-            derivative.value *= factors[derivative.draw];
-        }
-    }
-
-    pub fn scale_thrust(&mut self, factor: f64) {
-        for actuator in &mut self.actuators {
-            match &mut actuator.kind {
-                ActuatorKind::Fin { .. } => {}
-                ActuatorKind::Propeller { thrust, torque, .. } => {
-                    *thrust *= factor;
-                    *torque *= factor;
-                }
-                ActuatorKind::Thruster { scale, .. } => *scale *= factor,
-            }
         }
     }
 }

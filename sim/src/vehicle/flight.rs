@@ -4,13 +4,15 @@
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Level, prelude::*};
-use serde::{Deserialize, Serialize};
 
+use super::battery::Battery;
 use super::delay::Delay;
 use super::description::{Actuator, ActuatorKind, Vehicle};
+use super::drawn_parameters::DrawnParameters;
+use super::failure::Failures;
 use super::integrate::{ACCURATE_REACH, Dynamics, MAX_SUBSTEPS, Servos, advance};
 use super::population::Population;
-use crate::config::{Keys, invalid, within};
+use crate::config::{Keys, invalid};
 use crate::lanes::{LANES, Lanes, Mask, Row, Vector, dispatch, first_lane, load, minus, set_lane, splat, split, store};
 use crate::layout::{Layout, Span, spans_mut};
 use crate::random::{EpisodeClock, EpisodeKey};
@@ -34,10 +36,14 @@ pub trait Model<const N: usize>: Send + Sync + 'static {
     /// Which of the vehicle's actuators it moves, in order. The others hold their cruise commands.
     fn actuators(&self) -> &[usize];
 
+    /// The axes along which it moves.
+    fn free_axes(&self) -> [bool; 6];
+
     /// Adds one vehicle's numbers to `out`, in the order of the rows that `equations` takes.
     fn add_coefficients(&self, vehicle: &Vehicle, out: &mut Vec<f64>);
 
-    fn equations<'a>(&'a self, coefficients: &'a [Row]) -> Self::Equations<'a>;
+    /// `steady_thrust` is that of the propellers that it does not move.
+    fn equations<'a>(&'a self, coefficients: &'a [Row], steady_thrust: &'a Row) -> Self::Equations<'a>;
 
     /// East, north and up.
     fn position<S: Simd>(motion: &[Lanes<S>; N]) -> Vector<S>;
@@ -48,12 +54,7 @@ pub trait Model<const N: usize>: Send + Sync + 'static {
     fn normalize<S: Simd>(motion: &mut [Lanes<S>; N]);
 }
 
-#[derive(Default, Serialize, Deserialize)]
-struct ServoConfig {
-    fin_rate_limit_deg: Option<f64>,
-}
-
-/// The first of an episode's parameters. Each servo's rate follows, then each actuator's gain, then the model's coefficients.
+/// The first of an episode's [`Parameters`].
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Overview {
@@ -61,11 +62,16 @@ struct Overview {
     delay: Row,
     /// The thrust of the propellers that the model does not move.
     steady_thrust: Row,
+    power_scale: Row,
 }
 
+/// The numbers of each lane's vehicle, in the order of their rows. The four in the middle have a row for each actuator.
 struct Parameters<'a> {
     overview: &'a Overview,
     servo_rates: &'a [Row],
+    rate_limits: &'a [Row],
+    /// What a command of 1 stands for in [`Rows::commands`].
+    command_units: &'a [Row],
     gains: &'a [Row],
     coefficients: &'a [Row],
 }
@@ -85,6 +91,9 @@ struct Rows {
     scratch: Span,
     /// Each lane's [`Parameters`]. It is empty if all share them.
     parameters: Span,
+    /// The rows of [`Failures`] and of the [`Battery`], which are empty where those are off.
+    failure: Span,
+    charge: Span,
 }
 
 pub struct Flight<M, const N: usize> {
@@ -93,8 +102,10 @@ pub struct Flight<M, const N: usize> {
     /// Those that a task can command, as the nominal vehicle has them.
     pub actuators: Vec<Actuator>,
     pub water: Water,
-    rate_limits: Vec<f64>,
     delay: Option<Delay>,
+    failures: Option<Failures>,
+    battery: Option<Battery>,
+    drawn_parameters: DrawnParameters,
     /// The [`Parameters`] of every lane, or nothing if each episode draws its own.
     shared_parameters: Vec<Row>,
     /// Each listed member's [`Parameters`], if nothing is drawn around them.
@@ -116,15 +127,20 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
     ) -> Result<Self, Error> {
         let nominal = population.nominal();
         let actuators: Vec<_> = model.actuators().iter().map(|&index| nominal.actuators[index].clone()).collect();
-        let rate_limits = read_rate_limits(keys, &actuators)?;
         let longest_delay = population.members().iter().map(|member| member.delay).fold(0.0, f64::max);
         let delay = Delay::new(longest_delay, step_seconds);
         let shared_parameters =
             population.only_vehicle().map_or(Vec::new(), |only| in_every_lane(parameters_of(&model, &only)));
         let own_parameters = if shared_parameters.is_empty() { parameters_of(&model, nominal).len() } else { 0 };
 
-        let fixed_members = population.samples().take_while(|_| population.is_listed() && population.is_fixed());
+        let are_fixed = population.is_listed() && population.variation.is_fixed();
+        let fixed_members = population.samples().take_while(|_| are_fixed);
         let member_parameters = fixed_members.map(|member| parameters_of(&model, &member)).collect();
+
+        let is_felt = |&index: &usize| (0..6).any(|axis| model.free_axes()[axis] && nominal.acts_on(index, axis));
+        let felt: Vec<bool> = model.actuators().iter().map(is_felt).collect();
+        let failures = Failures::new(keys, &actuators, &felt, step_seconds)?;
+        let battery = Battery::new(keys)?;
 
         let names = || actuators.iter().map(|actuator| &actuator.name);
         let rows = Rows {
@@ -137,7 +153,19 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
                 .section("vehicle.delayed_commands", delay.as_ref().map_or(0, |delay| delay.rows(actuators.len()))),
             scratch: layout.cache(3 * actuators.len()),
             parameters: layout.cache(own_parameters),
+            failure: match &failures {
+                Some(failures) => failures.claim(layout, &actuators),
+                None => layout.cache(0),
+            },
+            charge: layout.section("battery.charge", battery.is_some().into()),
         };
+        let drawn_parameters = DrawnParameters::new(layout, &population, model.actuators(), model.free_axes());
+        if population.is_listed() {
+            layout.offer("vehicle", "1", rows.member, 0);
+        }
+        if battery.is_some() {
+            layout.offer("battery_charge", "1", rows.charge, 0);
+        }
         let water = Water::new(keys, layout, exposure, step_seconds)?;
         let level = Level::new();
         let mut flight = Self {
@@ -145,8 +173,10 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
             population,
             actuators,
             water,
-            rate_limits,
             delay,
+            failures,
+            battery,
+            drawn_parameters,
             shared_parameters,
             member_parameters,
             rows,
@@ -161,22 +191,24 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
     /// Returns the most substeps that a vehicle usually needs. A list may hold stiffer ones than a single vehicle may be,
     /// so that a search among them is not stopped by one.
     fn check_substeps(&self) -> Result<usize, Error> {
-        let substeps =
-            self.population.members().iter().map(|member| self.usual_substeps_of(member)).fold(0.0, f64::max);
-        if substeps > MAX_USUAL_SUBSTEPS && !self.population.is_listed() {
+        let variation = &self.population.variation;
+        let stiffest = self.usual_substeps_of(&variation.stiffest(self.vehicle()));
+        if stiffest > MAX_USUAL_SUBSTEPS && !self.population.is_listed() {
             let problem = format!(
-                "this vehicle needs {substeps} substeps in {} s, and the limit is {MAX_USUAL_SUBSTEPS}: shorten the step",
+                "this vehicle needs {stiffest} substeps in {} s, and the limit is {MAX_USUAL_SUBSTEPS}: shorten the step",
                 self.step_seconds
             );
             return Err(invalid("step_seconds", problem));
         }
-        Ok(substeps.min(MAX_SUBSTEPS) as usize)
+        let typical = self.population.members().iter().map(|member| self.usual_substeps_of(&variation.typical(member)));
+        Ok(typical.fold(0.0, f64::max).min(MAX_SUBSTEPS) as usize)
     }
 
     /// The substeps of a full command at top speed.
     fn usual_substeps_of(&self, vehicle: &Vehicle) -> f64 {
         let parameters = in_every_lane(parameters_of(&self.model, vehicle));
-        let mut full: Vec<_> = self.actuators.iter().map(|actuator| Row::splat(actuator.largest_state())).collect();
+        let largest_state = |&index: &usize| Row::splat(vehicle.actuators[index].largest_state());
+        let mut full: Vec<_> = self.model.actuators().iter().map(largest_state).collect();
         let servos = Servos {
             states: &mut vec![Row::default(); full.len()],
             targets: &mut full,
@@ -185,12 +217,12 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
             initial_states: &mut [],
             decays: &mut [],
         };
-        let top_speed = vehicle.cruise_speed() * self.population.most_thrust_scale().sqrt();
+        let Parameters { overview, coefficients, .. } = self.split(&parameters);
         let rate = dispatch!(self.level, simd => {
             let at_rest = [splat(simd, 0.0); N];
             let mut cruising = at_rest;
-            cruising[<M::Equations<'_>>::FIRST_VELOCITY] = splat(simd, top_speed);
-            self.model.equations(self.split(&parameters).coefficients).fastest_rate(&cruising, &at_rest, &servos)[0]
+            cruising[<M::Equations<'_>>::FIRST_VELOCITY] = overview.cruise_speed.load(simd);
+            self.model.equations(coefficients, &overview.steady_thrust).fastest_rate(&cruising, &at_rest, &servos)[0]
         });
         (rate * self.step_seconds / ACCURATE_REACH).ceil()
     }
@@ -223,10 +255,14 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
     pub fn actuator_component(&self, index: usize, name: &str) -> Component {
         let actuator = &self.actuators[index];
         let usual = actuator.largest_state() * actuator.gain();
-        let gains =
-            self.population.members().iter().map(|member| member.actuators[self.model.actuators()[index]].gain());
-        let scaling = if actuator.is_fin() { 1.0 } else { self.population.most_thrust_scale() };
-        let bound = actuator.largest_state() * gains.fold(0.0, f64::max) * scaling;
+        let variation = &self.population.variation;
+        let bound = if actuator.is_fin() {
+            variation.widest_fin_limit().unwrap_or(usual)
+        } else {
+            let gain = |member: &Vehicle| member.actuators[self.model.actuators()[index]].gain();
+            let gains = self.population.members().iter().map(|own| gain(own) * variation.most_thrust_factor(own));
+            actuator.largest_state() * gains.fold(0.0, f64::max)
+        };
         // A propeller that is switched off still needs a space to lie in.
         let [bound, usual] = [bound, usual].map(|size| if size > 0.0 { size } else { 1.0 });
         Component::symmetric(name, actuator.unit(), bound, usual)
@@ -239,8 +275,10 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
     fn split<'a>(&self, parameters: &'a [Row]) -> Parameters<'a> {
         let (overview, rest) = split(parameters);
         let (servo_rates, rest) = rest.split_at(self.actuators.len());
+        let (rate_limits, rest) = rest.split_at(self.actuators.len());
+        let (command_units, rest) = rest.split_at(self.actuators.len());
         let (gains, coefficients) = rest.split_at(self.actuators.len());
-        Parameters { overview, servo_rates, gains, coefficients }
+        Parameters { overview, servo_rates, rate_limits, command_units, gains, coefficients }
     }
 
     /// `own` is a block's rows of parameters.
@@ -263,8 +301,9 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
             if let Some(parameters) = self.member_parameters.get(member) {
                 return set_lane(&mut block[self.rows.parameters], lane, parameters.iter().copied());
             }
-            let parameters = parameters_of(&self.model, &self.population.draw(member, key));
-            set_lane(&mut block[self.rows.parameters], lane, parameters);
+            let vehicle = self.population.draw(member, key);
+            set_lane(&mut block[self.rows.parameters], lane, parameters_of(&self.model, &vehicle));
+            self.drawn_parameters.record(block, lane, &vehicle, self.population.member(member));
         }
     }
 
@@ -286,14 +325,26 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
         set_lane(&mut block[self.rows.commands], lane, commands.iter().copied());
         set_lane(&mut block[self.rows.energy], lane, [0.0]);
         Delay::reset(&mut block[self.rows.delayed_commands], lane, commands);
+        if let Some(failures) = &self.failures {
+            failures.reset(&mut block[self.rows.failure], lane, key, commands);
+        }
+        if let Some(battery) = &self.battery {
+            battery.reset(&mut block[self.rows.charge], lane, key);
+        }
         self.water.reset(block, lane, key, position);
+    }
+
+    /// What a command of 1 stands for, for each actuator: a fin's limit, and otherwise 1.
+    #[inline(always)]
+    pub(super) fn command_units<'a>(&'a self, block: &'a [Row]) -> &'a [Row] {
+        self.parameters(&block[self.rows.parameters]).command_units
     }
 
     /// Sets one actuator's command, which holds until it is set again. A fin's is a fraction of its limit, a
     /// propeller's a multiple of its thrust, and a thruster's a point on its curve.
     #[inline(always)]
     pub fn command<S: Simd>(&self, block: &mut [Row], actuator: usize, command: Lanes<S>) {
-        let unit = if let ActuatorKind::Fin { limit } = self.actuators[actuator].kind { limit } else { 1.0 };
+        let unit = self.command_units(block)[actuator];
         block[self.rows.commands][actuator].store(command * unit);
     }
 
@@ -329,9 +380,9 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
     #[inline(always)]
     fn swim<S: Simd>(&self, block: &mut [Row], clock: &EpisodeClock, motion: &mut [Lanes<S>; N]) -> Mask<S> {
         let simd = motion[0].simd;
-        let Rows { states, commands, energy, delayed_commands, scratch, parameters, .. } = self.rows;
-        let [states, commands, energy, ring, scratch, parameters] =
-            spans_mut(block, [states, commands, energy, delayed_commands, scratch, parameters]);
+        let Rows { states, commands, energy, delayed_commands, scratch, parameters, failure, charge, .. } = self.rows;
+        let [states, commands, energy, ring, scratch, parameters, failure, charge] =
+            spans_mut(block, [states, commands, energy, delayed_commands, scratch, parameters, failure, charge]);
         let parameters = self.parameters(parameters);
         let (targets, scratch) = scratch.split_at_mut(states.len());
         let (initial_states, decays) = scratch.split_at_mut(states.len());
@@ -339,11 +390,21 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
             states,
             targets,
             rates: parameters.servo_rates,
-            rate_limits: &self.rate_limits,
+            rate_limits: parameters.rate_limits,
             initial_states,
             decays,
         };
-        let equations = self.model.equations(parameters.coefficients);
+        if let Some(failures) = &self.failures {
+            failures.count_down(failure);
+        }
+        let supply = self.battery.as_ref().map(|battery| battery.supply(simd, charge));
+        let mut steady_thrust = &parameters.overview.steady_thrust;
+        let supplied_thrust;
+        if let Some(supply) = &supply {
+            supplied_thrust = Row::of(supply.thrust * *steady_thrust);
+            steady_thrust = &supplied_thrust;
+        }
+        let equations = self.model.equations(parameters.coefficients, steady_thrust);
 
         let delayed = self.delay.as_ref().map(|delay| {
             delay.record(ring, clock.steps, commands);
@@ -359,12 +420,27 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
                 seconds = stretches[part].seconds.load(simd);
                 delay.recall(ring, clock.steps, &stretches[part], servos.targets);
             }
-            let electrical_power = self.look_up_thrust(servos.targets).load(simd);
-            let power_before = self.propeller_power(&parameters, motion, servos.states);
+            if let Some(failures) = &self.failures {
+                failures.block_commands(failure, servos.targets);
+            }
+            let mut electrical_power = self.look_up_thrust(servos.targets).load(simd) * parameters.overview.power_scale;
+            if let Some(failures) = &self.failures {
+                failures.weaken(failure, servos.targets);
+            }
+            if let Some(supply) = &supply {
+                electrical_power *= supply.power;
+                for (_, target) in self.actuators.iter().zip(&mut *servos.targets).filter(|(one, _)| !one.is_fin()) {
+                    target.store(supply.thrust * *target);
+                }
+            }
+            let power_before = self.propeller_power(steady_thrust, parameters.gains, motion, servos.states);
             diverged |= advance(&equations, seconds, motion, &mut servos);
-            let power_after = self.propeller_power(&parameters, motion, servos.states);
+            let power_after = self.propeller_power(steady_thrust, parameters.gains, motion, servos.states);
             let power = (power_before + power_after).max(0.0) * 0.5 + electrical_power;
             energy[0].store(energy[0].load(simd) + power * seconds);
+            if let Some(battery) = &self.battery {
+                battery.drain(charge, power * seconds);
+            }
         }
         diverged
     }
@@ -387,10 +463,16 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
 
     /// The rate at which the propellers do work on the hull.
     #[inline(always)]
-    fn propeller_power<S: Simd>(&self, parameters: &Parameters, motion: &[Lanes<S>; N], states: &[Row]) -> Lanes<S> {
+    fn propeller_power<S: Simd>(
+        &self,
+        steady: &Row,
+        gains: &[Row],
+        motion: &[Lanes<S>; N],
+        states: &[Row],
+    ) -> Lanes<S> {
         let forward_speed = motion[<M::Equations<'_>>::FIRST_VELOCITY];
-        let mut thrust = parameters.overview.steady_thrust.load(forward_speed.simd);
-        for ((actuator, state), gain) in self.actuators.iter().zip(states).zip(parameters.gains) {
+        let mut thrust = steady.load(forward_speed.simd);
+        for ((actuator, state), gain) in self.actuators.iter().zip(states).zip(gains) {
             if actuator.role() == Role::Propeller {
                 thrust += state.load(thrust.simd) * *gain;
             }
@@ -417,7 +499,7 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
     }
 
     pub fn actuators_in_scene(&self, block: &[Row], lane: usize) -> Vec<scene::Actuator> {
-        let gains = self.parameters(&block[self.rows.parameters]).gains;
+        let Parameters { gains, command_units, .. } = self.parameters(&block[self.rows.parameters]);
         let show = |(index, actuator): (usize, &Actuator)| {
             let gain = gains[index].0[lane];
             let command = block[self.rows.commands][index].0[lane];
@@ -426,25 +508,11 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
                 unit: actuator.unit(),
                 commanded: if actuator.is_fin() { command } else { actuator.settled_state(command) * gain },
                 actual: block[self.rows.states][index].0[lane] * gain,
-                limit: actuator.largest_state() * gain,
+                limit: if actuator.is_fin() { command_units[index].0[lane] } else { actuator.largest_state() * gain },
             }
         };
         self.actuators.iter().enumerate().map(show).collect()
     }
-}
-
-fn read_rate_limits(keys: &mut Keys, actuators: &[Actuator]) -> Result<Vec<f64>, Error> {
-    let ServoConfig { fin_rate_limit_deg } = keys.read(ServoConfig::default())?;
-    if let Some(rate) = fin_rate_limit_deg {
-        within("fin_rate_limit_deg", rate, 0.001..=1e6)?;
-        if !actuators.iter().any(Actuator::is_fin) {
-            return Err(invalid("fin_rate_limit_deg", "applies only to fins, and this vehicle has none"));
-        }
-    }
-    // The largest number, and not infinity, so that no time at all allows no travel.
-    let limit =
-        |actuator: &Actuator| fin_rate_limit_deg.filter(|_| actuator.is_fin()).map_or(f64::MAX, f64::to_radians);
-    Ok(actuators.iter().map(limit).collect())
 }
 
 /// One vehicle's value for each row of [`Parameters`].
@@ -455,10 +523,13 @@ fn parameters_of<const N: usize>(model: &impl Model<N>, vehicle: &Vehicle) -> Ve
         cruise_speed: Row::splat(vehicle.cruise_speed()),
         delay: Row::splat(vehicle.delay),
         steady_thrust: Row::splat(vehicle.propeller_thrust() - moved_thrust),
+        power_scale: Row::splat(vehicle.power_scale),
     };
     let mut values = Vec::with_capacity(256);
     values.extend(first_lane(&overview));
     values.extend(moved().map(|actuator| actuator.lag.max(SHORTEST_LAG).recip()));
+    values.extend(moved().map(|actuator| actuator.rate_limit));
+    values.extend(moved().map(|actuator| if actuator.is_fin() { actuator.largest_state() } else { 1.0 }));
     values.extend(moved().map(Actuator::gain));
     model.add_coefficients(vehicle, &mut values);
     values

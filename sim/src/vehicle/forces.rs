@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::description::{Factor, HEAVE, PITCH, ROLL, SURGE, SWAY, Term, Vehicle, YAW};
 use super::polynomial::{Factors, MOST_FACTORS, Polynomial, Terms, VELOCITY_FACTORS};
-use crate::lanes::{Lanes, Row};
+use crate::lanes::{Lanes, Row, splat};
 
 /// Defines the list `USUAL_TERMS`, and `add_usual_terms`, which evaluates them as straight-line code.
 macro_rules! usual_terms {
@@ -66,12 +66,7 @@ fn lift_terms() -> impl Iterator<Item = Term> {
 
 /// Going ahead, |u| is u, so a lift joins the term with u, and only going astern needs a correction.
 fn ahead(term: Term) -> Term {
-    match term.factors {
-        [Factor::Velocity(velocity), Factor::Magnitude(SURGE)] if velocity != SURGE => {
-            Term::with_surge(term.axis, velocity)
-        }
-        _ => term,
-    }
+    term.velocity_of_lift().map_or(term, |velocity| Term::with_surge(term.axis, velocity))
 }
 
 /// Its rows are the coefficients of the usual terms, of the lifts, of each actuator's six forces and of the further terms.
@@ -101,6 +96,19 @@ impl Forces {
         out.extend(USUAL_TERMS.iter().map(|&term| going_ahead.coefficient(term)));
         out.extend(lift_terms().chain(self.actuator_terms.iter().copied()).map(|term| terms.coefficient(term)));
         out.extend(self.further.coefficients(&going_ahead));
+    }
+
+    /// The rate at which the propellers and thrusters do work on the hull.
+    #[inline(always)]
+    pub fn thrust_power<S: Simd>(&self, rows: &[Row], velocities: [Lanes<S>; 6], actuators: &[Row]) -> Lanes<S> {
+        let effects = rows[USUAL_TERMS.len() + LIFT_ROWS..].as_chunks::<6>().0;
+        let mut power = splat(velocities[0].simd, 0.0);
+        for ((effect, state), _) in effects.iter().zip(actuators).zip(&self.is_fin).filter(|(_, is_fin)| !**is_fin) {
+            for axis in 0..6 {
+                power += velocities[axis] * effect[axis] * *state;
+            }
+        }
+        power
     }
 
     #[inline(always)]

@@ -21,7 +21,7 @@ pub struct Servos<'a> {
     pub targets: &'a mut [Row],
     /// One over each one's lag.
     pub rates: &'a [Row],
-    pub rate_limits: &'a [f64],
+    pub rate_limits: &'a [Row],
     /// Room for the states at the start, in case the step must be taken again.
     pub initial_states: &'a mut [Row],
     /// Room for the share of the way to its target that each has left after half a substep.

@@ -1,7 +1,10 @@
 //! Vehicles: the files that describe them, the equations that move them, and [`Flight`], through which tasks fly them.
 
+mod battery;
 mod delay;
 mod description;
+mod drawn_parameters;
+mod failure;
 mod file;
 mod flight;
 mod forces;
@@ -9,12 +12,15 @@ mod integrate;
 mod kirchhoff;
 mod meanings;
 mod mixer;
+mod passivity;
 mod polynomial;
 mod population;
+mod scaling;
 mod spatial;
 mod spatial_readings;
 mod stiffness;
 mod thrust_curve;
+mod variation;
 mod vertical;
 mod vertical_readings;
 

@@ -1,28 +1,21 @@
 //! The vehicles that a pool's episodes fly: one for all, one of a list, or one drawn around either for each episode.
 
-use rand::{RngExt, SeedableRng};
-use serde::{Deserialize, Serialize};
+use rand::RngExt;
 
 use super::description::{Actuator, ActuatorKind, Term, Vehicle};
 use super::file::{self, Motions};
+use super::variation::Variation;
 use crate::Error;
-use crate::config::{Drawn, Keys, invalid, within};
-use crate::random::{EpisodeKey, Rng, Stream, uniform};
+use crate::config::{Keys, invalid};
+use crate::random::{EpisodeKey, Stream};
 
 const CRUISE_SPEEDS: std::ops::RangeInclusive<f64> = 0.01..=50.0;
-
-#[derive(Serialize, Deserialize)]
-struct DrawConfig {
-    hydrodynamic_spread: f64,
-    net_buoyancy: Option<Drawn>,
-    thrust_scale: Drawn,
-}
 
 pub struct Population {
     /// As their files have them. There is one, unless the config lists `vehicles`.
     members: Vec<Vehicle>,
     is_listed: bool,
-    config: DrawConfig,
+    pub(super) variation: Variation,
 }
 
 impl Population {
@@ -43,15 +36,8 @@ impl Population {
     }
 
     fn around(keys: &mut Keys, members: Vec<Vehicle>, is_listed: bool) -> Result<Self, Error> {
-        let defaults = DrawConfig { hydrodynamic_spread: 0.0, net_buoyancy: None, thrust_scale: Drawn::Fixed(1.0) };
-        let config = keys.read(defaults)?;
-        within("hydrodynamic_spread", config.hydrodynamic_spread, 0.0..=0.6)?;
-        if let Some(force) = config.net_buoyancy {
-            let most = 0.2 * members.iter().map(|member| member.body.weight).fold(f64::MAX, f64::min);
-            force.check("net_buoyancy", -most..=most)?;
-        }
-        config.thrust_scale.check("thrust_scale", 0.1..=10.0)?;
-        Ok(Self { members, is_listed, config })
+        let variation = Variation::read(keys, &members)?;
+        Ok(Self { members, is_listed, variation })
     }
 
     /// Finds the fin with which a task steers about `axis`, and refuses a vehicle that it cannot steer.
@@ -94,25 +80,15 @@ impl Population {
         self.is_listed
     }
 
-    pub fn most_thrust_scale(&self) -> f64 {
-        self.config.thrust_scale.interval()[1]
-    }
-
     /// The one vehicle that every episode flies, unless they differ.
     pub fn only_vehicle(&self) -> Option<Vehicle> {
-        (self.is_fixed() && !self.is_listed).then(|| self.draw_from(0, &mut Rng::seed_from_u64(0)))
-    }
-
-    /// Whether a member is the same in every episode that flies it.
-    pub fn is_fixed(&self) -> bool {
-        let DrawConfig { hydrodynamic_spread, net_buoyancy, thrust_scale } = self.config;
-        hydrodynamic_spread == 0.0 && net_buoyancy.is_none_or(Drawn::is_fixed) && thrust_scale.is_fixed()
+        (self.variation.is_fixed() && !self.is_listed).then(|| self.draw(0, EpisodeKey::example(0)))
     }
 
     /// One draw around each member. A model evaluates only the terms that these have, and a draw has them all, even
     /// where two of a member's own happen to cancel.
     pub fn samples(&self) -> impl Iterator<Item = Vehicle> {
-        (0..self.members.len()).map(|member| self.draw_from(member, &mut Rng::seed_from_u64(0)))
+        (0..self.members.len()).map(|member| self.draw(member, EpisodeKey::example(0)))
     }
 
     /// The member that an episode flies when its start state names none.
@@ -120,21 +96,13 @@ impl Population {
         if self.is_listed { key.rng(Stream::Member).random_range(0..self.members.len()) } else { 0 }
     }
 
-    pub fn draw(&self, member: usize, key: EpisodeKey) -> Vehicle {
-        self.draw_from(member.min(self.members.len() - 1), &mut key.rng(Stream::Vehicle))
+    /// An index past the end gives the last.
+    pub fn member(&self, index: usize) -> &Vehicle {
+        &self.members[index.min(self.members.len() - 1)]
     }
 
-    fn draw_from(&self, member: usize, rng: &mut Rng) -> Vehicle {
-        let mut vehicle = self.members[member].clone();
-        // It is drawn even if it is off, so that switching it on shifts no other draw.
-        let net_buoyancy = self.config.net_buoyancy.unwrap_or(Drawn::Fixed(0.0)).draw(rng);
-        if self.config.net_buoyancy.is_some() {
-            vehicle.body.buoyancy = vehicle.body.weight + net_buoyancy;
-        }
-        vehicle.scale_thrust(self.config.thrust_scale.draw(rng));
-        let spread = self.config.hydrodynamic_spread;
-        vehicle.scale_hydrodynamics(|| uniform(rng, [1.0 - spread, 1.0 + spread]));
-        vehicle
+    pub fn draw(&self, member: usize, key: EpisodeKey) -> Vehicle {
+        self.variation.draw(self.member(member), key)
     }
 }
 

@@ -11,6 +11,7 @@ use super::flight::Model;
 use super::forces::Forces;
 use super::integrate::{Dynamics, Servos};
 use super::kirchhoff::{all_terms, constrained_inverse, rigid_body_mass};
+use super::passivity::cancel_gain;
 use super::population::Population;
 use super::stiffness::Stiffness;
 use crate::lanes::{Lanes, Row, Vector, cross, dot, first_lane, splat, split};
@@ -25,6 +26,7 @@ pub struct SpatialModel {
     stiffness: Stiffness<6>,
     /// A body that is the same to port and starboard has no mass that couples u, w and q to v, p and r.
     is_symmetric: bool,
+    may_feed_motion: bool,
 }
 
 /// The stiffness's rows follow these, and then the coefficients of the forces.
@@ -62,6 +64,7 @@ impl SpatialModel {
             forces: Forces::new(population.nominal(), terms.filter(can_act)),
             stiffness: Stiffness::new([0, 1, 2, 3, 4, 5], population.nominal(), actuators),
             is_symmetric: population.members().iter().all(is_symmetric),
+            may_feed_motion: population.variation.may_feed_motion(population.nominal()),
         }
     }
 }
@@ -75,6 +78,10 @@ impl Model<13> for SpatialModel {
 
     fn actuators(&self) -> &[usize] {
         &self.stiffness.actuators
+    }
+
+    fn free_axes(&self) -> [bool; 6] {
+        self.free
     }
 
     fn add_coefficients(&self, vehicle: &Vehicle, out: &mut Vec<f64>) {
@@ -95,7 +102,7 @@ impl Model<13> for SpatialModel {
     }
 
     #[inline(always)]
-    fn equations<'a>(&'a self, rows: &'a [Row]) -> Equations<'a> {
+    fn equations<'a>(&'a self, rows: &'a [Row], _: &'a Row) -> Equations<'a> {
         let (own, rest) = split(rows);
         let (stiffness, forces) = rest.split_at(self.stiffness.rows());
         Equations { model: self, own, stiffness, forces }
@@ -161,6 +168,21 @@ impl Equations<'_> {
         [net_weight * down[0], net_weight * down[1], net_weight * down[2], K, M, N]
     }
 
+    #[inline(always)]
+    fn keep_passive<S: Simd>(
+        &self,
+        forces: &mut [Lanes<S>; 6],
+        restoring: [Lanes<S>; 6],
+        velocities: [Lanes<S>; 6],
+        actuators: &[Row],
+    ) {
+        let mut power = -self.model.forces.thrust_power(self.forces, velocities, actuators);
+        for axis in 0..6 {
+            power += (forces[axis] - restoring[axis]) * velocities[axis];
+        }
+        cancel_gain(forces, power, velocities, std::array::from_fn(|axis| &self.own.inverse_mass[axis][axis]));
+    }
+
     /// Solves M nu' = forces.
     #[inline(always)]
     fn accelerations<S: Simd>(&self, forces: [Lanes<S>; 6]) -> [Lanes<S>; 6] {
@@ -195,6 +217,10 @@ impl Dynamics<13> for Equations<'_> {
         // M nu' = -g(eta) - C(nu) nu - D(nu) nu + tau
         let mut forces = self.restoring_forces(depth, down);
         self.model.forces.add_to(&mut forces, self.forces, [u, v, w, p, q, r], actuators);
+        if self.model.may_feed_motion {
+            std::hint::cold_path();
+            self.keep_passive(&mut forces, self.restoring_forces(depth, down), [u, v, w, p, q, r], actuators);
+        }
         let [u_dot, v_dot, w_dot, p_dot, q_dot, r_dot] = self.accelerations(forces);
 
         // eta' = J(eta) nu

@@ -11,6 +11,7 @@ use super::description::{Factor, HEAVE, PITCH, SURGE, SWAY, Term, Vehicle, YAW};
 use super::flight::Model;
 use super::integrate::{Dynamics, Servos};
 use super::kirchhoff::{coriolis_terms, hydrodynamic_terms, rigid_body_mass, total_lift};
+use super::passivity::cancel_gain;
 use super::polynomial::{Factors, Polynomial, Terms};
 use super::population::Population;
 use super::stiffness::Stiffness;
@@ -26,6 +27,9 @@ type PlaneFactors = Factors<32>;
 pub struct VerticalModel {
     /// The terms that the paper's equations lack.
     further_forces: Polynomial,
+    /// Whether there are any, or a moment of the thrust.
+    has_further_forces: bool,
+    may_feed_motion: bool,
     stiffness: Stiffness<2>,
 }
 
@@ -33,7 +37,8 @@ pub struct VerticalModel {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Coefficients {
-    T: Row,
+    /// The pitching moment of each newton of thrust.
+    thrust_arm: Row,
     m: Row,
     G: Row,
     B: Row,
@@ -79,7 +84,14 @@ impl VerticalModel {
         }
         let further = population.samples().flat_map(|sample| further_terms(&sample, &fins).into_terms());
         let further_forces = Polynomial::new(further, &fins);
-        Ok(Self { further_forces, stiffness: Stiffness::new([HEAVE, PITCH], vehicle, fins) })
+        let has_further_forces = !further_forces.is_empty() || thrust_moment(vehicle) != 0.0;
+        let may_feed_motion = population.variation.may_feed_motion(vehicle);
+        Ok(Self {
+            further_forces,
+            has_further_forces,
+            may_feed_motion,
+            stiffness: Stiffness::new([HEAVE, PITCH], vehicle, fins),
+        })
     }
 }
 
@@ -104,12 +116,15 @@ fn further_terms(vehicle: &Vehicle, fins: &[usize]) -> Terms {
     // The paper takes Xwq and Xqq from the added mass, so only a vehicle's departure from that is left.
     let of_added_mass = coriolis_terms(&vehicle.added_mass);
     let implied = of_added_mass.iter().filter(|(term, _)| term.axis == SURGE);
-    let propellers = vehicle.actuators.iter().filter(|actuator| actuator.role() == Role::Propeller);
-    let thrust_moments =
-        propellers.map(|propeller| (Term::new(PITCH, Factor::One, Factor::One), propeller.wrench()[PITCH]));
     let hydrodynamic = hydrodynamic_terms(vehicle);
-    let all = hydrodynamic.iter().chain(implied.map(|(term, value)| (term, -value))).chain(thrust_moments);
+    let all = hydrodynamic.iter().chain(implied.map(|(term, value)| (term, -value)));
     all.filter(|&(term, _)| is_in_plane(term) && !is_in_paper(term)).collect()
+}
+
+/// The pitching moment of the propellers that lie above or below the axis.
+fn thrust_moment(vehicle: &Vehicle) -> f64 {
+    let propellers = vehicle.actuators.iter().filter(|actuator| actuator.role() == Role::Propeller);
+    propellers.map(|propeller| propeller.wrench()[PITCH]).sum()
 }
 
 impl Model<6> for VerticalModel {
@@ -120,6 +135,10 @@ impl Model<6> for VerticalModel {
 
     fn actuators(&self) -> &[usize] {
         &self.stiffness.actuators
+    }
+
+    fn free_axes(&self) -> [bool; 6] {
+        IN_PLANE
     }
 
     fn add_coefficients(&self, vehicle: &Vehicle, out: &mut Vec<f64>) {
@@ -151,7 +170,7 @@ impl Model<6> for VerticalModel {
         let row = Row::splat;
         // The paper's y is minus z, which turns the sign of whatever has one of y and vy.
         let own = Coefficients {
-            T: row(vehicle.propeller_thrust()),
+            thrust_arm: row(thrust_moment(vehicle) / vehicle.propeller_thrust()),
             m: row(body.mass),
             G: row(body.weight),
             B: row(body.buoyancy),
@@ -188,10 +207,10 @@ impl Model<6> for VerticalModel {
     }
 
     #[inline(always)]
-    fn equations<'a>(&'a self, rows: &'a [Row]) -> Equations<'a> {
+    fn equations<'a>(&'a self, rows: &'a [Row], T: &'a Row) -> Equations<'a> {
         let (own, rest) = split(rows);
         let (stiffness, further_forces) = rest.split_at(self.stiffness.rows());
-        Equations { model: self, own, stiffness, further_forces }
+        Equations { model: self, T, own, stiffness, further_forces }
     }
 
     #[inline(always)]
@@ -214,6 +233,7 @@ impl Model<6> for VerticalModel {
 /// The model with one block's coefficients.
 pub struct Equations<'a> {
     model: &'a VerticalModel,
+    T: &'a Row,
     own: &'a Coefficients,
     stiffness: &'a [Row],
     further_forces: &'a [Row],
@@ -225,7 +245,7 @@ impl Dynamics<6> for Equations<'_> {
     #[inline(always)]
     fn derivative<S: Simd>(&self, &[_, y, theta, vx, vy, wz]: &Motion<S>, fins: &[Row]) -> Motion<S> {
         let simd = y.simd;
-        let Coefficients { m, G, B, T, xc, yc, xb, yb, k, L, m22, m26, CxS, Cy, mz, .. } = self.own;
+        let Coefficients { m, G, B, xc, yc, xb, yb, k, L, m22, m26, CxS, Cy, mz, .. } = self.own;
         let de = fins[0].load(simd);
         let (sin, cos) = sin_cos(theta);
         let v_squared = vx * vx + vy * vy;
@@ -248,9 +268,9 @@ impl Dynamics<6> for Equations<'_> {
         let mut mu = mu_cross - vx * wz * *m * *xc + righting + moment;
         // Q CxS going forward. Tail first, Q CxS would push the hull ever faster backwards, so the drag turns round.
         let drag = (vx * vx.abs() + vy * vy) * *k * *CxS;
-        let mut surge = T.load(simd) - drag - dG * sin + vy * wz * *m22 + wz * wz * *m26;
+        let mut surge = self.T.load(simd) - drag - dG * sin + vy * wz * *m22 + wz * wz * *m26;
 
-        if !self.model.further_forces.is_empty() {
+        if self.model.has_further_forces {
             // This keeps the registers for the default vehicle, which has none.
             std::hint::cold_path();
             let zero = splat(simd, 0.0);
@@ -259,14 +279,23 @@ impl Dynamics<6> for Equations<'_> {
             self.model.further_forces.add_to(&mut forces, self.further_forces, &factors);
             surge += forces[SURGE];
             eta -= forces[HEAVE];
-            mu += forces[PITCH];
+            mu += forces[PITCH] + self.T.load(simd) * self.own.thrust_arm;
         }
 
         // The lift and the moment of alpha join last, because alpha takes longest to work out.
-        let eta = alpha.mul_add(Q * Cy[0], eta);
-        let mu = alpha.mul_add(Q * *L * mz[0], mu);
+        eta = alpha.mul_add(Q * Cy[0], eta);
+        mu = alpha.mul_add(Q * *L * mz[0], mu);
 
         let [heave, pitch] = &self.own.inverse_mass;
+        if self.model.may_feed_motion {
+            std::hint::cold_path();
+            let T = self.T.load(simd);
+            let power =
+                vx * (surge - T + dG * sin) + vy * (eta + dG * cos) + wz * (mu - righting - T * self.own.thrust_arm);
+            let mut forces = [surge, eta, mu];
+            cancel_gain(&mut forces, power, [vx, vy, wz], [&self.own.per_m11, &heave[0], &pitch[1]]);
+            [surge, eta, mu] = forces;
+        }
         [
             vx * cos - vy * sin,
             vx * sin + vy * cos,

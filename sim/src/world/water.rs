@@ -128,7 +128,7 @@ impl Water {
         let gusts = [current.current_gust, current.current_gust, vertical.current_gust_vertical];
         let has_current = !(current.current_speed.is(0.0) && vertical.current_vertical.is(0.0) && gusts == [0.0; 3]);
         let has_waves = !frequencies.is_empty();
-        Ok(Self {
+        let water = Self {
             state: (has_current || has_waves).then(|| layout.slot("water")),
             phases: layout.section("water.phases", frequencies.len()),
             depth: layout.cache((has_waves && exposure == Exposure::OverFloor).into()),
@@ -140,7 +140,30 @@ impl Water {
             gusts,
             dt,
             level: Level::new(),
-        })
+        };
+        water.offer_parameters(layout);
+        Ok(water)
+    }
+
+    fn offer_parameters(&self, layout: &mut Layout) {
+        let Some(slot) = &self.state else { return };
+        let CurrentConfig { current_speed, current_direction_deg, .. } = self.current;
+        let WaveConfig { wave_height, wave_period, wave_direction_deg, .. } = self.waves;
+        let is_one_current = current_speed.is(0.0) || current_speed.is_fixed() && current_direction_deg.is_fixed();
+        let waves_vary = |key: Drawn| !self.frequencies.is_empty() && !key.is_fixed();
+        for (name, unit, field, index, is_drawn) in [
+            ("current_east", "m/s", "steady", 0, !is_one_current),
+            ("current_north", "m/s", "steady", 1, !is_one_current),
+            ("current_up", "m/s", "steady", 2, !self.vertical.current_vertical.is_fixed()),
+            ("wave_amplitude", "m", "amplitude", 0, waves_vary(wave_height)),
+            ("wave_frequency", "rad/s", "peak_frequency", 0, waves_vary(wave_period)),
+            ("wave_east", "1", "wave_direction", 0, waves_vary(wave_direction_deg)),
+            ("wave_north", "1", "wave_direction", 1, waves_vary(wave_direction_deg)),
+        ] {
+            if is_drawn {
+                layout.offer(name, unit, slot.field(field), index);
+            }
+        }
     }
 
     #[inline(always)]

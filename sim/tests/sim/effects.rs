@@ -9,7 +9,7 @@ use crate::support::{Rng, *};
 const ID: &str = "AuvDepth-v0";
 
 /// What a seeded pool observes at its reset and in each step, under seeded actions.
-fn flight(id: &str, config: Value, num_envs: usize, steps: usize) -> (Pool, Vec<Observed>) {
+pub fn flight(id: &str, config: Value, num_envs: usize, steps: usize) -> (Pool, Vec<Observed>) {
     let (mut pool, mut rng) = (pool(id, config, num_envs, Autoreset::NextStep), Rng::seed_from_u64(1));
     let mut frames = vec![reset(&mut pool, &(0..num_envs as u64).collect::<Vec<_>>())];
     for _ in 0..steps {

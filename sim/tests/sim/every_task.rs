@@ -18,6 +18,20 @@ fn lively(id: &str) -> Value {
     config
 }
 
+/// The same, with the effects that keep a state and that no id switches on by itself.
+fn troubled(id: &str) -> Value {
+    let plain = environment(id, json!({})).unwrap();
+    let sensor = &plain.spec().observations[0];
+    let sensor = if sensor.group.is_empty() { &sensor.name } else { sensor.group };
+    let mut effects = json!({
+        "info_parameters": true, "size_scale": [0.9, 1.2], "drag_scale": [0.5, 2],
+        "actuator_failure": 0.8, "actuator_failure_seconds": [0, 3], "battery_wh": 1, "battery_charge": [0.5, 1],
+        "sensor_rate": {sensor: 0.7}, "sensor_latency": {sensor: 0.5},
+    });
+    effects.as_object_mut().unwrap().retain(|key, _| plain.config.contains_key(key));
+    with(lively(id), effects)
+}
+
 fn ended(stepped: &Stepped) -> Vec<bool> {
     stepped.terminated.iter().zip(&stepped.truncated).map(|(terminated, truncated)| terminated | truncated).collect()
 }
@@ -26,9 +40,10 @@ fn ended(stepped: &Stepped) -> Vec<bool> {
 #[test]
 fn a_pool_gives_the_bits_of_single_environments_in_every_mode() {
     for (id, mode) in environment_ids().flat_map(|id| MODES.map(|mode| (id, mode))) {
+        let config = if mode == Autoreset::SameStep { troubled(id) } else { lively(id) };
         let seeds: Vec<u64> = (0..19).collect();
-        let mut batch = pool(id, lively(id), seeds.len(), mode);
-        let mut singles: Vec<_> = seeds.iter().map(|_| pool(id, lively(id), 1, Autoreset::Disabled)).collect();
+        let mut batch = pool(id, config.clone(), seeds.len(), mode);
+        let mut singles: Vec<_> = seeds.iter().map(|_| pool(id, config.clone(), 1, Autoreset::Disabled)).collect();
         let first = singles.iter_mut().zip(&seeds).flat_map(|(single, &seed)| reset(single, &[seed]).observations);
         assert_eq!(first.collect::<Vec<_>>(), reset(&mut batch, &seeds).observations);
         let (mut rng, mut waiting, mut endings) = (Rng::seed_from_u64(1), vec![false; seeds.len()], 0);
@@ -108,14 +123,14 @@ fn observations_keep_their_bounds_and_nothing_is_nan() {
 
 #[test]
 fn a_restored_pool_continues_to_the_same_bits() {
-    for id in environment_ids() {
-        let [mut first, mut second] = [(); 2].map(|()| pool(id, lively(id), 11, Autoreset::NextStep));
+    for (id, config) in environment_ids().flat_map(|id| [(id, lively(id)), (id, troubled(id))]) {
+        let [mut first, mut second] = [(); 2].map(|()| pool(id, config.clone(), 11, Autoreset::NextStep));
         let mut rng = Rng::seed_from_u64(4);
         reset(&mut first, &[5; 11]);
         for tick in 0..100 {
             let actions = random_actions(&first, &mut rng);
             let stepped = step(&mut first, &actions);
-            if tick == 29 {
+            if tick == 29 || tick == 45 {
                 assert_eq!(second.restore(&first.snapshot().unwrap()).unwrap(), stepped.observed);
             } else if tick > 29 {
                 assert_eq!(step(&mut second, &actions), stepped);

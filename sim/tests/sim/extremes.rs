@@ -64,7 +64,41 @@ fn random_legal_configs_do_not_diverge_under_extreme_actions() {
         "thrust_range": [0.6, 1],
     });
     // PROPTEST_CASES sets a longer run.
-    let cases = proptest::test_runner::Config::default().cases;
+    fly_random_configs(&choices, proptest::test_runner::Config::default().cases);
+}
+
+#[test]
+fn widely_drawn_and_failing_vehicles_do_not_diverge_under_extreme_actions() {
+    let lrauv = file("vehicle", include_str!("../../../docs/examples/lrauv.toml"))["vehicle"].clone();
+    let choices = json!({
+        "vehicle": [null, null, "lauv", "bluerov2-heavy", "bluerov2-heavy", lrauv],
+        "step_seconds": [0.05, 0.2, 0.5],
+        "hydrodynamic_spread": [0, 0.6],
+        "thrust_scale": [1],
+        "net_buoyancy": [null],
+        "size_scale": [1, [0.5, 2], [0.2, 5]],
+        "cruise_speed": [null, null, [0.31, 3]],
+        "buoyancy_share": [null, [-0.2, 0.2]],
+        "stability_scale": [1, [0.05, 20]],
+        "trim_deg": [0, [-45, 45]],
+        "added_mass_scale": [1, [0.1, 20]],
+        "drag_scale": [1, [0.05, 1], [0.05, 20]],
+        "linear_drag_speed": [0, [0, 2]],
+        "lift_scale": [1, [0.1, 10]],
+        "fin_scale": [1, [0.1, 10]],
+        "fin_limit_deg": [null, [1, 90]],
+        "fin_rate_limit_deg": [null, [1, 1000]],
+        "actuator_lag": [null, [0.001, 10]],
+        "thruster_shift_z": [0, 0, [-0.19, 0.19]],
+        "actuator_failure": [0, 1],
+        "actuator_failure_seconds": [[0, 3]],
+        "battery_wh": [null, 0.01],
+    });
+    fly_random_configs(&choices, proptest::test_runner::Config::default().cases / 2);
+}
+
+/// Flies this many legal configs, each with a random id and one of the `choices` for each key.
+fn fly_random_configs(choices: &Value, cases: u32) {
     let ids: Vec<_> = environment_ids().collect();
     let mut rng = Rng::seed_from_u64(2);
     let mut flown = 0;

@@ -2,9 +2,11 @@
 
 mod avoidance;
 mod depth;
+mod drawn_vehicles;
 mod effects;
 mod every_task;
 mod extremes;
+mod failures;
 mod files;
 mod free;
 mod long_steps;
@@ -13,6 +15,7 @@ mod pinned;
 mod pose_keeping;
 mod reference;
 mod routes;
+mod sensor_timing;
 mod sheets;
 mod snapshots;
 mod spatial;

@@ -67,6 +67,10 @@ pub fn calm(id: &str) -> Value {
         "hydrodynamic_spread": 0, "net_buoyancy": null, "thrust_scale": 1, "fin_rate_limit_deg": null,
         "action_delay": 0, "action_history": 0, "fin_travel_penalty": 0, "history": 1, "error_integral_seconds": 0,
         "sensor_noise": 0, "sensor_bias": 0, "sensor_dropout": 0, "sonar_miss": 0, "sonar_ghost": 0,
+        "sensor_rate": 0, "sensor_latency": 0, "actuator_failure": 0, "battery_wh": null, "battery_charge": 1,
+        "size_scale": 1, "cruise_speed": null, "buoyancy_share": null, "stability_scale": 1, "trim_deg": 0,
+        "added_mass_scale": 1, "drag_scale": 1, "linear_drag_speed": 0, "lift_scale": 1, "fin_scale": 1,
+        "fin_limit_deg": null, "actuator_lag": null, "thruster_shift_z": 0,
         "max_episode_steps": null,
     });
     let known = environment(id, serde_json::json!({})).unwrap().config;

@@ -128,7 +128,8 @@ impl EntryReader<'_> {
     }
 
     fn fitted(&self, lag: Option<f64>, kind: ActuatorKind) -> Result<Fitted, Refusal> {
-        let actuator = Actuator { name: self.name.into(), lag: self.number("lag", lag, LAGS)?, kind };
+        let actuator =
+            Actuator { name: self.name.into(), lag: self.number("lag", lag, LAGS)?, rate_limit: f64::MAX, kind };
         Ok(Fitted { actuator, symbol: None, surface: None })
     }
 

@@ -41,6 +41,7 @@ pub fn build(table: &VehicleTable, motions: Motions) -> Result<Vehicle, Refusal>
         derivatives: derivatives(table, &fitted, motions)?,
         actuators: fitted.into_iter().map(|fitted| fitted.actuator).collect(),
         delay: table.delay,
+        power_scale: 1.0,
     };
     if motions == Motions::All {
         physical::check_mass_matrices(&vehicle)?;

@@ -16,6 +16,7 @@ use serde_json::Value;
 
 pub use self::build::Motions;
 use self::build::build;
+pub use self::names::Meaning;
 use self::refusal::Refusal;
 use self::table::VehicleTable;
 use super::description::Vehicle;

@@ -1,6 +1,6 @@
 //! What a derivative's name means. A name is a force or moment, and then what it multiplies.
 
-use crate::vehicle::description::{Factor, HEAVE, PITCH, SURGE, Term};
+use crate::vehicle::description::{Factor, HEAVE, PITCH, SURGE, Term, added_mass_power_of_length};
 
 const FORCES: &str = "XYZKMN";
 const VELOCITIES: &str = "uvwpqr";
@@ -131,15 +131,12 @@ impl Meaning {
 
     /// The prime system divides a derivative by rho / 2 times the length to this power.
     pub fn power_of_length(&self) -> i32 {
-        let turns = |axis: usize| i32::from(axis >= 3);
-        let of_factor =
-            |factor| if let Factor::Velocity(axis) | Factor::Magnitude(axis) = factor { turns(axis) } else { 0 };
-        2 + turns(self.axis())
-            + match self {
-                Self::AddedMass { acceleration, .. } => 1 + turns(*acceleration),
-                Self::Hull(term) => term.factors.map(of_factor).iter().sum(),
-                Self::Fin { velocity, .. } => turns(*velocity),
-                Self::FinSquared { .. } => 0,
-            }
+        let power = match *self {
+            Self::AddedMass { axis, acceleration } => added_mass_power_of_length(axis, acceleration),
+            Self::Hull(term) => term.power_of_length(),
+            Self::Fin { axis, velocity, .. } => Term::with_surge(axis, velocity).power_of_length(),
+            Self::FinSquared { axis, .. } => Term::quadratic(axis, SURGE).power_of_length(),
+        };
+        power as i32
     }
 }
