@@ -2,6 +2,7 @@
 
 pub mod cli;
 pub mod config;
+pub mod experiment;
 pub mod learn;
 pub mod nn;
 pub mod reproduce;

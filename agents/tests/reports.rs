@@ -100,7 +100,7 @@ fn a_folders_name_stays_text_in_the_report() {
     succeed(folder.path(), "compare '<i>R&D' '<i>R&D' --env AuvSonar-v0 --episodes 9 --report out.html");
     let page = report(&folder.path().join("out.html"));
     assert!(page.contains("&lt;i&gt;R&amp;D") && !page.contains("<i>"));
-    assert_eq!(page.matches("<svg").count(), 5);
+    assert!(page.contains(">&lt;i&gt;R&amp;D</text>"));
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::evaluate::Evaluator;
 use crate::files::read_text;
 use crate::files::run_files::CONFIG;
 use crate::policy::Interface;
-use crate::run_folder::{RunFolder, StoredPolicy};
+use crate::run_folder::{RunFolder, StoredPolicy, TrainingRecord};
 use crate::settings::Setting;
 
 pub const USUAL_EPISODES: usize = 1000;
@@ -28,6 +28,8 @@ pub struct ControllerUnderTest {
     pub controller: Box<dyn Controller + Send>,
     /// What a reader of its results must be told, as whole sentences.
     pub caveats: Vec<String>,
+    /// Only a run has one. A comparison groups the seeds of one setting by it.
+    pub training: Option<TrainingRecord>,
 }
 
 /// The user's changes to a controller's own environment, gains and policy.
@@ -98,7 +100,15 @@ impl ControllerUnderTest {
         gains.extend(changed_gains);
         let controller = design.controller(&gains).with_context(|| format!("{name} on {id}"))?;
         let caveats = Vec::new();
-        Ok(Self { name: name.into(), environment, test_episodes: USUAL_EPISODES, evaluator, controller, caveats })
+        Ok(Self {
+            name: name.into(),
+            environment,
+            test_episodes: USUAL_EPISODES,
+            evaluator,
+            controller,
+            caveats,
+            training: None,
+        })
     }
 
     fn open_run(client: &Client, name: &str, choices: &Choices) -> Result<Self> {
@@ -132,7 +142,16 @@ impl ControllerUnderTest {
         // A run's own count can be 1, which suits only an environment whose episodes are all alike.
         let test_episodes = if environment == header.test_env() { header.test_episodes } else { USUAL_EPISODES };
         ensure!((1..=crate::seeds::MAX_EPISODES).contains(&test_episodes), "{name} has an impossible test_episodes");
-        Ok(Self { name: name.into(), environment, test_episodes, evaluator, controller: Box::new(policy), caveats })
+        let training = Some(run.training_record()?);
+        Ok(Self {
+            name: name.into(),
+            environment,
+            test_episodes,
+            evaluator,
+            controller: Box::new(policy),
+            caveats,
+            training,
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reads the folder that `auv-agent train` leaves, with no need of the learner that made it.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use auv_client::Config;
 use serde::Deserialize;
 
 use crate::environment::Environment;
-use crate::files::run_files::{BEST_POLICY, CONFIG, SUMMARY};
+use crate::files::run_files::{BEST_POLICY, CONFIG, SUMMARY, VALIDATION};
 use crate::files::{self, read_text};
 use crate::policy::Policy;
 use crate::settings::{check_format, from_toml};
@@ -54,6 +55,22 @@ impl RunHeader {
     }
 }
 
+#[derive(Deserialize)]
+struct ValidationReturn {
+    env_steps: f64,
+    #[serde(rename = "return")]
+    mean_return: f64,
+}
+
+/// Where a trained policy comes from.
+#[derive(Clone, Debug)]
+pub struct TrainingRecord {
+    pub folder: RunFolder,
+    pub seed: u64,
+    /// Equal, within this process, for the runs whose configs differ only in their seeds.
+    pub setting: u64,
+}
+
 #[derive(Clone, Debug)]
 pub struct RunFolder(PathBuf);
 
@@ -82,6 +99,26 @@ impl RunFolder {
             Ok(auv_config::parse(&keys)?)
         };
         parse(self.config_text()?).with_context(|| self.file(CONFIG).display().to_string())
+    }
+
+    pub fn training_record(&self) -> Result<TrainingRecord> {
+        let mut keys = from_toml(&self.config_text()?)?;
+        let seed = keys.remove("seed").and_then(|seed| seed.as_u64()).context("the run's config has no seed")?;
+        // It changes no result.
+        keys.remove("checkpoint_seconds");
+        let setting = BuildHasherDefault::<DefaultHasher>::new().hash_one(&keys);
+        Ok(TrainingRecord { folder: self.clone(), seed, setting })
+    }
+
+    /// The run's steps at each validation, and its mean return. A run that is training may end inside a row.
+    pub fn validation_returns(&self) -> Result<Vec<(f64, f64)>> {
+        let parse = |bytes: Vec<u8>| {
+            let whole_rows = &bytes[..bytes.iter().rposition(|&byte| byte == b'\n').unwrap_or(0)];
+            let mut reader = csv::Reader::from_reader(whole_rows);
+            let point = |row: ValidationReturn| (row.env_steps, row.mean_return);
+            Ok(reader.deserialize().map(|row| row.map(point)).collect::<Result<_, _>>()?)
+        };
+        Ok(self.read(VALIDATION, parse)?.unwrap_or_default())
     }
 
     /// Parses a file of the run, if it is there.

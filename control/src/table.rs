@@ -3,7 +3,8 @@
 /// Aligns the first column to the left and the others to the right.
 pub fn render(rows: &[Vec<String>]) -> String {
     let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max().unwrap_or(0);
-    let cell = |(column, text): (usize, &String)| match (column, width(column)) {
+    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let cell = |(column, text): (usize, &String)| match (column, widths[column]) {
         (0, width) => format!("{text:<width$}"),
         (_, width) => format!("{text:>width$}"),
     };

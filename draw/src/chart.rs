@@ -1,30 +1,26 @@
-//! Line and scatter charts.
+//! Charts, alone or as the panels of one figure.
 
-use std::collections::HashSet;
+use crate::axis::{Axis, Range, Scale};
+use crate::legend::Legend;
+use crate::plot::{Margins, Plot, TITLE_SIZE};
+use crate::series::{Series, is_finite};
+pub(crate) use crate::series::{Style, colours_and_legend, draw_series};
+use crate::svg::Svg;
+use crate::text::fit;
 
-use crate::axis::Range;
-use crate::plot::{Key, Plot, colour};
-use crate::svg::{Path, Point};
-
-const AREA: Point = (624.0, 300.0);
-
-/// Each labelled series takes the next colour, and one that repeats a label repeats its colour. A series with no label
-/// stays out of the legend and has the colour of the next labelled one, as raw data behind its mean does.
-#[derive(Clone, Debug, Default)]
-pub struct Series {
-    pub label: String,
-    pub points: Vec<(f64, f64)>,
-    pub style: Style,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Style {
-    #[default]
-    Line,
-    Faint,
-    Dashed,
-    Points,
-}
+const WIDTH: f64 = 720.0;
+/// The height inside the axes of a chart that stands alone.
+const HEIGHT: f64 = 300.0;
+/// The height of a chart whose y axis has names, for each name.
+const NAMED_ROW: f64 = 24.0;
+/// The panels of a figure share about this height, as far as each keeps the least.
+const PANELS_HEIGHT: f64 = 400.0;
+const LEAST_PANEL_HEIGHT: f64 = 112.0;
+const TITLE_HEIGHT: f64 = 26.0;
+const ABOVE_PANEL: f64 = 10.0;
+const RIGHT: f64 = 24.0;
+const TICKS_HEIGHT: f64 = 22.0;
+const LABEL_HEIGHT: f64 = 24.0;
 
 #[derive(Clone, Debug, Default)]
 pub struct Chart {
@@ -32,6 +28,8 @@ pub struct Chart {
     pub x_label: String,
     pub y_label: String,
     pub series: Vec<Series>,
+    pub x_scale: Scale,
+    pub y_scale: Scale,
     /// Larger values are lower, as depths are.
     pub y_down: bool,
 }
@@ -39,102 +37,92 @@ pub struct Chart {
 impl Chart {
     /// Points that are not finite are left out.
     pub fn svg(&self) -> String {
-        let (x, y) = self.ranges();
-        self.draw(x, y)
+        let height = match &self.y_scale {
+            Scale::Names(names) => NAMED_ROW * (names.len() + 1) as f64,
+            _ => HEIGHT,
+        };
+        draw(&self.title, std::slice::from_ref(self), 1, height)
     }
 
     /// With one scale on both axes, so that a circle is round.
     pub fn map_svg(&self) -> String {
-        let (x, y) = self.ranges();
-        let stretch = (x.span() / AREA.0) / (y.span() / AREA.1);
-        self.draw(x.scaled(stretch.recip().max(1.0)), y.scaled(stretch.max(1.0)))
+        let [x, y] = self.ranges();
+        let with_y = |y: Range| Self { y_scale: Scale::Between(y.from, y.to), ..self.clone() };
+        let width_at = |y| WIDTH - RIGHT - with_y(y).left_margin(HEIGHT);
+        let y = y.scaled(((x.span() / width_at(y)) / (y.span() / HEIGHT)).max(1.0));
+        let x = x.scaled((y.span() / HEIGHT) / (x.span() / width_at(y)));
+        Self { x_scale: Scale::Between(x.from, x.to), ..with_y(y) }.svg()
     }
 
-    fn ranges(&self) -> (Range, Range) {
+    fn ranges(&self) -> [Range; 2] {
         let points = || self.series.iter().flat_map(|series| &series.points).filter(|point| is_finite(point));
-        let x = Range::around(points().map(|point| point.0)).scaled(1.02);
-        let y = Range::around(points().map(|point| point.1)).scaled(1.1);
-        (x, y)
+        [
+            self.x_scale.range(points().map(|point| point.0), 1.03),
+            self.y_scale.range(points().map(|point| point.1), 1.1),
+        ]
     }
 
-    fn draw(&self, x: Range, y: Range) -> String {
-        let (colours, legend) = colours_and_legend(self.series.iter().map(|series| (&*series.label, series.style)));
-        let mut plot = Plot::new(AREA, x, if self.y_down { y.reversed() } else { y }, &legend);
+    fn y_axis(&self, height: f64) -> Axis {
+        let [_, y] = self.ranges();
+        self.y_scale.upright_axis(if self.y_down { y.reversed() } else { y }, height)
+    }
+
+    fn left_margin(&self, height: f64) -> f64 {
+        Margins::left_for(&self.y_axis(height), &self.y_label, height)
+    }
+}
+
+/// Charts as panels in rows of `columns`, with one legend. A label has one colour in all of them. The panels' own
+/// titles are not shown, and an x label is left out where the panel below has the same.
+pub fn panels_svg(title: &str, panels: &[Chart], columns: usize) -> String {
+    let rows = panels.len().div_ceil(columns).max(1);
+    draw(title, panels, columns, (PANELS_HEIGHT / rows as f64).clamp(LEAST_PANEL_HEIGHT, HEIGHT).round())
+}
+
+fn draw(title: &str, panels: &[Chart], columns: usize, height: f64) -> String {
+    let all_series = panels.iter().flat_map(|panel| &panel.series);
+    let (pens, keys) = colours_and_legend(all_series.map(|series| (&*series.label, series.style)));
+    let mut pens = pens.iter();
+    // One margin for all keeps their axes in line.
+    let left = panels.iter().map(|panel| panel.left_margin(height)).fold(0.0, f64::max);
+    let panel_width = (WIDTH / columns as f64).floor();
+    let area = (panel_width - left - RIGHT, height);
+
+    let mut placed = String::new();
+    let mut top = if title.is_empty() { 0.0 } else { TITLE_HEIGHT };
+    let mut row_height: f64 = 0.0;
+    for (index, panel) in panels.iter().enumerate() {
+        if index % columns == 0 {
+            top += std::mem::take(&mut row_height);
+        }
+        let is_repeated = panels.get(index + columns).is_some_and(|below| below.x_label == panel.x_label);
+        let x_label = if is_repeated { "" } else { &panel.x_label };
+        let bottom = TICKS_HEIGHT + if is_repeated { 0.0 } else { LABEL_HEIGHT };
+        let margins = Margins { left, right: RIGHT, top: ABOVE_PANEL, bottom };
+        let [x, _] = panel.ranges();
+        let mut plot = Plot::within(margins, area, panel.x_scale.level_axis(x, area.0), panel.y_axis(height), &[]);
         plot.background("#fff");
         plot.grid();
-        for (series, colour) in self.series.iter().zip(colours) {
-            draw_series(&mut plot, &series.points, series.style, colour);
+        for (series, pen) in panel.series.iter().zip(&mut pens) {
+            let points: Vec<_> =
+                series.points.iter().map(|&(x, y)| (panel.x_scale.place(x), panel.y_scale.place(y))).collect();
+            draw_series(&mut plot, &points, series.style, pen);
         }
-        plot.finish(&self.title, "", [&self.x_label, &self.y_label], &legend).markup
+        let markup = plot.finish("", "", [x_label, &panel.y_label], &[]).markup;
+        placed +=
+            &format!(r#"<g transform="translate({} {top})">{markup}</g>"#, (index % columns) as f64 * panel_width);
+        row_height = row_height.max(ABOVE_PANEL + height + bottom);
     }
-}
 
-/// A colour for each series, by the rule on [`Series`], and a key for each label.
-pub(crate) fn colours_and_legend<'a>(
-    series: impl Iterator<Item = (&'a str, Style)>,
-) -> (Vec<&'static str>, Vec<Key<'a>>) {
-    let mut colours = Vec::new();
-    let mut legend: Vec<Key> = Vec::new();
-    let mut uncoloured = 0;
-    for (label, style) in series {
-        uncoloured += 1;
-        if label.is_empty() {
-            continue;
-        }
-        let index = legend.iter().position(|key| key.label == label).unwrap_or(legend.len());
-        if index == legend.len() {
-            legend.push(Key { label, style: style.attributes(colour(index)), is_dot: style == Style::Points });
-        }
-        colours.extend(std::iter::repeat_n(colour(index), std::mem::take(&mut uncoloured)));
-    }
-    colours.extend(std::iter::repeat_n(colour(legend.len()), uncoloured));
-    (colours, legend)
-}
-
-impl Style {
-    fn attributes(self, colour: &str) -> String {
-        match self {
-            Self::Line => format!(r#"stroke="{colour}" stroke-width="1.8""#),
-            Self::Faint => format!(r#"stroke="{colour}" stroke-opacity="0.3""#),
-            Self::Dashed => format!(r#"stroke="{colour}" stroke-width="1.4" stroke-dasharray="6 4""#),
-            Self::Points => format!(r#"fill="{colour}""#),
-        }
-    }
-}
-
-pub(crate) fn draw_series(plot: &mut Plot, points: &[Point], style: Style, colour: &str) {
-    if style != Style::Points && points.len() > 1 {
-        return plot.line(outline(points), &style.attributes(colour));
-    }
-    let mut dots = Path::default();
-    let mut taken = HashSet::new();
-    for (x, y) in points.iter().filter(|point| is_finite(point)).map(|&point| plot.pixel(point)) {
-        // Dots closer than their radius add nothing.
-        if taken.insert(((x / 3.0) as i32, (y / 3.0) as i32)) {
-            dots.circle((x, y), 3.0);
-        }
-    }
-    plot.svg.path(&dots, Style::Points.attributes(colour));
-}
-
-/// Thins a long line to the lowest and highest point of each stretch, so that no spike is lost.
-fn outline(points: &[Point]) -> Vec<Point> {
-    const STRETCHES: usize = 1000;
-    if points.len() <= 2 * STRETCHES {
-        return points.to_vec();
-    }
-    let mut kept = vec![points[0]];
-    for stretch in points.chunks(points.len().div_ceil(STRETCHES)) {
-        let finite = || (0..stretch.len()).filter(|&index| is_finite(&stretch[index]));
-        let by_height = |a: &usize, b: &usize| stretch[*a].1.total_cmp(&stretch[*b].1);
-        let low = finite().min_by(by_height).unwrap_or(0);
-        let high = finite().max_by(by_height).unwrap_or(0);
-        kept.extend([stretch[low.min(high)], stretch[low.max(high)]]);
-    }
-    kept.extend(points.last());
-    kept
-}
-
-fn is_finite((x, y): &Point) -> bool {
-    x.is_finite() && y.is_finite()
+    let top = top + row_height;
+    let indent = left.min(Margins::USUAL.left);
+    let room = WIDTH - indent - RIGHT;
+    let legend = Legend::new(&keys, room);
+    let size = (WIDTH, (top + legend.height()).max(1.0));
+    let mut svg = Svg::new(size.0, size.1);
+    svg.rectangle((0.0, 0.0), size, r##"fill="#fff""##);
+    svg.push(format_args!("{placed}"));
+    svg.text((indent, TITLE_HEIGHT - 4.0), &fit(title, TITLE_SIZE, room), format_args!(r#"font-size="{TITLE_SIZE}""#));
+    legend.draw(&mut svg, (indent, top));
+    svg.finish()
 }

@@ -4,11 +4,16 @@
 
 mod axis;
 mod chart;
+mod legend;
 mod plot;
 mod raster;
 mod scene;
+mod series;
 mod svg;
+mod text;
 
-pub use chart::{Chart, Series, Style};
-pub use raster::{DrawError, Frame, png, rgb};
+pub use axis::Scale;
+pub use chart::{Chart, panels_svg};
+pub use raster::{DrawError, Frame, png, png_scaled, rgb};
 pub use scene::{TrailPoint, paths_svg, scene_svg};
+pub use series::{Series, Style};

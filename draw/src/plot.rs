@@ -1,28 +1,36 @@
 //! A picture with axes, which scenes and charts both draw on.
 
-use crate::axis::Range;
+use crate::axis::{Axis, Range, Scale};
+pub use crate::legend::Key;
+use crate::legend::Legend;
 use crate::svg::{Path, Point, Svg};
+use crate::text::{TEXT_SIZE, fit, width, wrap};
 
-const LEFT: f64 = 72.0;
-const RIGHT: f64 = 24.0;
-const TOP: f64 = 36.0;
-const BOTTOM: f64 = 48.0;
-const LEGEND_ROW: f64 = 18.0;
-/// A generous mean for the font, because nothing here measures text.
-const CHARACTER_WIDTH: f64 = 7.0;
+pub const TITLE_SIZE: f64 = 15.0;
+const LINE_HEIGHT: f64 = 15.0;
+/// Between a tick's label and the frame, and between that label and the axis's.
+const LABEL_GAP: f64 = 7.0;
+/// How far a y label may reach beyond the ends of its axis, in all.
+const LABEL_OVERHANG: f64 = 18.0;
 
-/// The Okabe-Ito colours, which stay apart for colour-blind readers, less their yellow.
-const PALETTE: [&str; 7] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333"];
-
-pub fn colour(index: usize) -> &'static str {
-    PALETTE[index % PALETTE.len()]
+/// The room around the area inside the axes.
+#[derive(Clone, Copy)]
+pub struct Margins {
+    pub left: f64,
+    pub right: f64,
+    pub top: f64,
+    pub bottom: f64,
 }
 
-/// One entry of a legend: a sample, drawn in `style`, and its name.
-pub struct Key<'a> {
-    pub label: &'a str,
-    pub style: String,
-    pub is_dot: bool,
+impl Margins {
+    /// Fixed, so that all the frames of a video have one size.
+    pub const USUAL: Self = Self { left: 72.0, right: 24.0, top: 36.0, bottom: 48.0 };
+
+    /// The left margin that holds the ticks and the label of a y axis, which is `height` pixels long.
+    pub fn left_for(axis: &Axis, label: &str, height: f64) -> f64 {
+        let widest = axis.ticks.iter().map(|(_, tick)| width(tick, TEXT_SIZE)).fold(0.0, f64::max);
+        (LINE_HEIGHT * wrap(label, height + LABEL_OVERHANG).len() as f64 + widest + 3.0 * LABEL_GAP).ceil()
+    }
 }
 
 /// A finished `<svg>` element.
@@ -44,33 +52,42 @@ pub struct Plot {
     pub svg: Svg,
     /// The whole picture's width and height.
     size: Point,
+    margins: Margins,
     /// The lower right corner of the area inside the axes.
     corner: Point,
-    x: Range,
-    y: Range,
+    x: Axis,
+    y: Axis,
 }
 
 impl Plot {
-    /// `area` is the size inside the axes. The legend goes below them, where it hides nothing.
+    /// `area` is the size inside the axes.
     pub fn new(area: Point, x: Range, y: Range, legend: &[Key]) -> Self {
-        let corner = (LEFT + area.0, TOP + area.1);
-        let places = legend_places(legend, corner);
-        let size = (corner.0 + RIGHT, places.last().map_or(corner.1 + BOTTOM, |&(_, y)| y + LEGEND_ROW));
-        Self { svg: Svg::new(size.0, size.1), size, corner, x, y }
+        Self::within(Margins::USUAL, area, Scale::Fit.level_axis(x, area.0), Scale::Fit.upright_axis(y, area.1), legend)
+    }
+
+    pub fn within(margins: Margins, area: Point, x: Axis, y: Axis, legend: &[Key]) -> Self {
+        let corner = (margins.left + area.0, margins.top + area.1);
+        let size = (corner.0 + margins.right, corner.1 + margins.bottom + Legend::new(legend, area.0).height());
+        Self { svg: Svg::new(size.0, size.1), size, margins, corner, x, y }
     }
 
     pub fn pixel(&self, (x, y): Point) -> Point {
+        let (left, top) = self.upper_left();
         let (right, bottom) = self.corner;
-        (LEFT + self.x.fraction(x) * (right - LEFT), bottom - self.y.fraction(y) * (bottom - TOP))
+        (left + self.x.range.fraction(x) * (right - left), bottom - self.y.range.fraction(y) * (bottom - top))
     }
 
     /// Pixels to one unit of x.
     pub fn scale(&self) -> f64 {
-        (self.corner.0 - LEFT) / self.x.span()
+        (self.corner.0 - self.margins.left) / self.x.range.span()
     }
 
     pub fn background(&mut self, fill: &str) {
-        self.svg.rectangle((LEFT, TOP), self.corner, format_args!(r#"fill="{fill}" shape-rendering="crispEdges""#));
+        self.svg.rectangle(
+            self.upper_left(),
+            self.corner,
+            format_args!(r#"fill="{fill}" shape-rendering="crispEdges""#),
+        );
     }
 
     pub fn line(&mut self, points: impl IntoIterator<Item = Point>, style: &str) {
@@ -87,7 +104,7 @@ impl Plot {
 
     /// The pixel at the upper left corner of the area inside the axes.
     pub fn upper_left(&self) -> Point {
-        (LEFT, TOP)
+        (self.margins.left, self.margins.top)
     }
 
     pub fn rectangle(&mut self, corner: Point, opposite: Point, style: &str) {
@@ -96,20 +113,21 @@ impl Plot {
 
     /// The ticks of each axis, in pixels along it.
     fn ticks(&self) -> [Vec<(f64, String)>; 2] {
-        let x = self.x.ticks(9).into_iter().map(|(x, label)| (self.pixel((x, 0.0)).0, label));
-        let y = self.y.ticks(9).into_iter().map(|(y, label)| (self.pixel((0.0, y)).1, label));
+        let x = self.x.ticks.iter().cloned().map(|(x, label)| (self.pixel((x, 0.0)).0, label));
+        let y = self.y.ticks.iter().cloned().map(|(y, label)| (self.pixel((0.0, y)).1, label));
         [x.collect(), y.collect()]
     }
 
     pub fn grid(&mut self) {
         let [x_ticks, y_ticks] = self.ticks();
+        let (left, top) = self.upper_left();
         let (right, bottom) = self.corner;
         let mut grid = Path::default();
         for (x, _) in x_ticks {
-            grid.line([(x, TOP), (x, bottom)]);
+            grid.line([(x, top), (x, bottom)]);
         }
         for (y, _) in y_ticks {
-            grid.line([(LEFT, y), (right, y)]);
+            grid.line([(left, y), (right, y)]);
         }
         self.svg.path(&grid, r##"fill="none" stroke="#24313d" stroke-opacity="0.12""##);
     }
@@ -117,51 +135,37 @@ impl Plot {
     /// `note` goes in the upper right corner.
     pub fn finish(mut self, title: &str, note: &str, [x_label, y_label]: [&str; 2], legend: &[Key]) -> Picture {
         let [x_ticks, y_ticks] = self.ticks();
+        let (left, top) = self.upper_left();
         let (right, bottom) = self.corner;
         let (width, height) = self.size;
         let svg = &mut self.svg;
         // Painting the margins last hides what strayed outside the axes. A clip path would need an id, and is slower.
-        svg.rectangle((0.0, 0.0), (width, TOP), MARGIN);
+        svg.rectangle((0.0, 0.0), (width, top), MARGIN);
         svg.rectangle((0.0, bottom), (width, height), MARGIN);
-        svg.rectangle((0.0, 0.0), (LEFT, height), MARGIN);
+        svg.rectangle((0.0, 0.0), (left, height), MARGIN);
         svg.rectangle((right, 0.0), (width, height), MARGIN);
-        svg.rectangle((LEFT - 0.5, TOP - 0.5), (right + 0.5, bottom + 0.5), r##"fill="none" stroke="#8795a1""##);
+        svg.rectangle((left - 0.5, top - 0.5), (right + 0.5, bottom + 0.5), r##"fill="none" stroke="#8795a1""##);
         for (x, label) in x_ticks {
             svg.text((x, bottom + 17.0), &label, r#"text-anchor="middle""#);
         }
         for (y, label) in y_ticks {
-            svg.text((LEFT - 7.0, y + 4.0), &label, r#"text-anchor="end""#);
+            svg.text((left - LABEL_GAP, y + 4.0), &label, r#"text-anchor="end""#);
         }
-        svg.text(((LEFT + right) / 2.0, bottom + 37.0), x_label, r#"text-anchor="middle""#);
-        svg.text((-(TOP + bottom) / 2.0, 18.0), y_label, r#"text-anchor="middle" transform="rotate(-90)""#);
-        svg.text((LEFT, TOP - 12.0), title, r#"font-size="15""#);
-        svg.text((right, TOP - 12.0), note, r#"text-anchor="end""#);
-        for (key, (x, y)) in legend.iter().zip(legend_places(legend, self.corner)) {
-            let mut sample = Path::default();
-            match key.is_dot {
-                true => sample.circle((x + 11.0, y), 3.0),
-                false => sample.line([(x, y), (x + 22.0, y)]),
-            };
-            svg.path(&sample, &key.style);
-            svg.text((x + 28.0, y + 4.0), key.label, "");
+        svg.text(
+            ((left + right) / 2.0, bottom + 37.0),
+            &fit(x_label, TEXT_SIZE, right - left),
+            r#"text-anchor="middle""#,
+        );
+        for (line, text) in wrap(y_label, bottom - top + LABEL_OVERHANG).iter().enumerate() {
+            let place = (-(top + bottom) / 2.0, 17.0 + LINE_HEIGHT * line as f64);
+            svg.text(place, text, r#"text-anchor="middle" transform="rotate(-90)""#);
         }
+        let title = fit(title, TITLE_SIZE, right - left);
+        svg.text((left, top - 12.0), &title, format_args!(r#"font-size="{TITLE_SIZE}""#));
+        svg.text((right, top - 12.0), note, r#"text-anchor="end""#);
+        Legend::new(legend, right - left).draw(svg, (left, bottom + self.margins.bottom));
         Picture { markup: self.svg.finish(), size: self.size }
     }
 }
 
 const MARGIN: &str = r##"fill="#fff" shape-rendering="crispEdges""##;
-
-/// Where each key starts, in rows that wrap.
-fn legend_places(legend: &[Key], (right, bottom): Point) -> Vec<Point> {
-    let mut next = (LEFT, bottom + BOTTOM + 10.0);
-    let place = |key: &Key| {
-        let width = 28.0 + CHARACTER_WIDTH * key.label.chars().count() as f64;
-        if next.0 > LEFT && next.0 + width > right {
-            next = (LEFT, next.1 + LEGEND_ROW);
-        }
-        let place = next;
-        next.0 += width + 24.0;
-        place
-    };
-    legend.iter().map(place).collect()
-}

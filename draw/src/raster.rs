@@ -22,22 +22,28 @@ pub enum DrawError {
 }
 
 pub fn png(svg: &str) -> Result<Vec<u8>, DrawError> {
-    paint(svg)?.encode_png().map_err(|error| DrawError::Png(error.to_string()))
+    png_scaled(svg, 1)
+}
+
+/// With `scale` times as many pixels each way, for print.
+pub fn png_scaled(svg: &str, scale: u8) -> Result<Vec<u8>, DrawError> {
+    paint(svg, scale)?.encode_png().map_err(|error| DrawError::Png(error.to_string()))
 }
 
 pub fn rgb(svg: &str) -> Result<Frame, DrawError> {
-    let pixmap = paint(svg)?;
+    let pixmap = paint(svg, 1)?;
     let pixels: Vec<[u8; 3]> = pixmap.data().as_chunks().0.iter().map(|&[r, g, b, _]| [r, g, b]).collect();
     Ok(Frame { width: pixmap.width() as usize, height: pixmap.height() as usize, pixels: pixels.into_flattened() })
 }
 
-fn paint(svg: &str) -> Result<Pixmap, DrawError> {
+fn paint(svg: &str, scale: u8) -> Result<Pixmap, DrawError> {
     let resolvers = usvg::Resolvers { font: &BundledFont, ..Default::default() };
     let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers)?;
     let (width, height) = tree.size().to_int_size().dimensions();
+    let [width, height] = [width, height].map(|side| side.saturating_mul(scale.into()));
     let mut pixmap = Pixmap::new(width, height).ok_or(DrawError::Size(width, height))?;
     pixmap.fill(Color::WHITE);
-    resvg::render(&tree, Transform::identity(), &mut pixmap.as_mut());
+    resvg::render(&tree, Transform::from_scale(scale.into(), scale.into()), &mut pixmap.as_mut());
     Ok(pixmap)
 }
 

@@ -33,6 +33,9 @@ impl Svg {
     }
 
     pub fn text(&mut self, (x, y): Point, text: &str, style: impl Display) {
+        if text.is_empty() {
+            return;
+        }
         self.push(format_args!(r#"<text x="{x:.1}" y="{y:.1}" {style}>"#));
         for character in text.chars() {
             match character {

@@ -182,7 +182,7 @@ fn text_stays_text() {
             series("evaluation", (0..200).step_by(20).map(raw).collect(), Style::Points),
             series("PID", vec![(0.0, 3000.0), (1e5, 3000.0)], Style::Dashed),
         ],
-        y_down: false,
+        ..Chart::default()
     };
     let svg = chart.svg();
     assert!(svg.contains("&lt;script&gt;a &amp; b") && !svg.contains("<b>"));

@@ -1,6 +1,7 @@
 //! What several commands share: options, and ways to speak to the user.
 
 use std::io::{ErrorKind, Write};
+use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use auv_client::Client;
@@ -38,6 +39,11 @@ impl TestEpisodes {
     pub fn seeds(&self, default_count: usize) -> Vec<u64> {
         env_seeds(self.seed, Purpose::Test, self.episodes.map_or(default_count, |count| count as usize))
     }
+}
+
+/// One for each core, unless the user has said.
+pub fn runs_at_once(jobs: Option<NonZeroUsize>) -> usize {
+    jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
 }
 
 /// A reader that has seen enough, such as `head`, is no error.

@@ -1,10 +1,9 @@
 use std::fs::File;
-use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use auv_control::evaluate::{Detail, Metrics, means, trace_columns};
-use auv_control::files::{check_outputs, fill_output};
+use auv_control::files::{check_outputs, fill_output, has_reader_left};
 use auv_control::load::{Choices, ControllerUnderTest};
 use auv_control::table::{number, render};
 
@@ -50,15 +49,6 @@ impl Eval {
         rows.extend(metrics.into_iter().map(|(name, value)| vec![name, number(value)]));
         print(&render(&rows))
     }
-}
-
-/// Whether the steps went to a pipe whose reader, such as `head`, has all that it wants.
-fn has_reader_left(error: &anyhow::Error) -> bool {
-    let cause = match error.downcast_ref().map(csv::Error::kind) {
-        Some(csv::ErrorKind::Io(cause)) => Some(cause),
-        _ => error.downcast_ref::<io::Error>(),
-    };
-    cause.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe)
 }
 
 fn write_steps(tested: &mut ControllerUnderTest, seeds: &[u64], file: &mut File) -> Result<Metrics> {

@@ -7,6 +7,7 @@ mod export;
 mod linearize;
 mod reproduce;
 mod signals;
+mod sweep;
 mod train;
 mod trials;
 mod tune;
@@ -22,6 +23,8 @@ use clap::Parser;
 enum Command {
     /// Train DDPG or DQN, and leave a run's folder
     Train(train::Train),
+    /// Train a recipe with each of a key's values and several seeds, and write a report that compares them
+    Sweep(sweep::Sweep),
     /// Measure a run's policy or a classical baseline
     Eval(eval::Eval),
     /// Measure runs and baselines on the same episodes, with 95% intervals
@@ -47,6 +50,7 @@ enum Command {
 pub fn run() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Train(command) => command.run(),
+        Command::Sweep(command) => command.run(),
         Command::Eval(command) => command.run(),
         Command::Compare(command) => command.run(),
         Command::Reproduce(command) => command.run(),

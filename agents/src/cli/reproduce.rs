@@ -7,7 +7,7 @@ use auv_control::seeds::MAX_EPISODES;
 use auv_control::settings::Setting;
 use auv_control::stop::Stopped;
 
-use super::common::{ServerChoice, command_line, print, say};
+use super::common::{ServerChoice, command_line, print, runs_at_once, say};
 use super::signals::stop_on_signals;
 use crate::reproduce::{Paper, REPORT, Reproduction};
 use crate::train::Training;
@@ -44,7 +44,7 @@ impl Reproduce {
             unseen_maps: self.maps as usize,
             folder: self.out.unwrap_or_else(|| format!("runs/reproduce-{}", self.paper.name()).into()),
             training: Training::new(self.server.connect()?),
-            jobs: self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get),
+            jobs: runs_at_once(self.jobs),
         };
         stop_on_signals(&reproduction.training.stop)?;
         let claims = reproduction.complete(&command_line()?).inspect_err(|error| {

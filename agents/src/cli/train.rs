@@ -1,3 +1,4 @@
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use auv_control::table::{number, render};
 use super::common::{ServerChoice, print, say};
 use super::signals::stop_on_signals;
 use crate::config::{RECIPES, Recipe};
+use crate::experiment::Sweep;
 use crate::learn::LearnError;
 use crate::nn::Backend;
 use crate::run::{Run, Summary};
@@ -25,9 +27,24 @@ pub struct Train {
     /// Decides every random draw of the run [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// The run's folder, which must be new or empty [default: runs/RECIPE-seedN]
+    /// Train each seed from 1 to N into DIR/seedN, and write a report. The same command continues them
+    #[arg(long, value_name = "N", conflicts_with_all = ["seed", "resume"], value_parser = clap::value_parser!(u64).range(1..))]
+    seeds: Option<u64>,
+    /// How many of the seeds train at once [default: one for each core]
+    #[arg(long, value_name = "N", requires = "seeds")]
+    jobs: Option<NonZeroUsize>,
+    /// The run's folder, which must be new or empty [default: runs/RECIPE-seedN, or runs/RECIPE with --seeds]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    changes: RecipeChanges,
+    /// How long to wait for a server that was lost
+    #[arg(long, value_name = "SECONDS", default_value_t = PATIENCE_SECONDS)]
+    wait_for_server: u32,
+}
+
+#[derive(clap::Args)]
+pub struct RecipeChanges {
     /// burn's backend
     #[arg(long)]
     backend: Option<Backend>,
@@ -37,9 +54,15 @@ pub struct Train {
     /// Change a key of the recipe, as in steps=20000, ddpg.gamma=0.99 or env.target_depth=8
     #[arg(long = "set", value_name = "KEY=VALUE")]
     settings: Vec<Setting>,
-    /// How long to wait for a server that was lost
-    #[arg(long, value_name = "SECONDS", default_value_t = PATIENCE_SECONDS)]
-    wait_for_server: u32,
+}
+
+impl RecipeChanges {
+    pub fn settings(&self) -> Vec<Setting> {
+        let mut settings = self.settings.clone();
+        settings.extend(self.backend.map(|backend| Setting::new("backend", backend.name())));
+        settings.extend(self.env_id.as_deref().map(|id| Setting::new("env_id", id)));
+        settings
+    }
 }
 
 fn recipe_help() -> String {
@@ -50,6 +73,10 @@ impl Train {
     pub fn run(self) -> Result<()> {
         let patience = Duration::from_secs(self.wait_for_server.into());
         let training = Training { patience, show_progress: true, ..Training::new(self.server.connect()?) };
+        if let (Some(seeds), Some(recipe)) = (self.seeds, &self.recipe) {
+            let sweep = Sweep::new(recipe, &self.changes.settings(), &[], seeds, self.out)?;
+            return super::sweep::complete(&sweep, &Training { show_progress: false, ..training }, self.jobs);
+        }
         let run = match (&self.resume, &self.recipe) {
             (Some(folder), _) => Run::reopen(folder)?,
             (None, recipe) => self.create(&training, recipe.as_deref().unwrap_or_default())?,
@@ -75,10 +102,8 @@ impl Train {
     }
 
     fn create(&self, training: &Training, recipe: &str) -> Result<Run> {
-        let mut settings = self.settings.clone();
+        let mut settings = self.changes.settings();
         settings.extend(self.seed.map(|seed| Setting::new("seed", seed)));
-        settings.extend(self.backend.map(|backend| Setting::new("backend", backend.name())));
-        settings.extend(self.env_id.as_deref().map(|id| Setting::new("env_id", id)));
         let Recipe { name, config } = Recipe::load(recipe, &settings)?;
         let folder = self.out.clone().map_or_else(|| claim_folder(&format!("{name}-seed{}", config.seed)), Ok)?;
         training.create(&folder, config).inspect_err(|_| {

@@ -50,6 +50,10 @@ impl Recipe {
         for keys in [&mut config.env, &mut config.training_env, &mut config.validation.env].into_iter().chain(wide) {
             inline_files(keys)?;
         }
-        Ok(Self { name: path.file_stem().unwrap_or_default().to_string_lossy().into(), config })
+        Ok(Self { name: Self::name_of(name_or_path), config })
+    }
+
+    pub fn name_of(name_or_path: &str) -> String {
+        Path::new(name_or_path).file_stem().unwrap_or_default().to_string_lossy().into()
     }
 }

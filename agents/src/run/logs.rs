@@ -175,17 +175,7 @@ fn continue_after(run: &Run, name: &str, rows: &[ByteRecord]) -> Result<csv::Wri
 
 impl Run {
     pub fn episode_log(&self) -> Result<Vec<EpisodeRow>> {
-        self.rows(EPISODES)
-    }
-
-    /// The run's steps at each validation, and its mean return.
-    pub fn validation_returns(&self) -> Result<Vec<(f64, f64)>> {
-        let rows = self.rows::<ValidationRow>(VALIDATION)?;
-        Ok(rows.iter().filter_map(|row| row.get("env_steps")?.zip(*row.get("return")?)).collect())
-    }
-
-    fn rows<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
         let parse = |bytes: Vec<u8>| Ok(csv::Reader::from_reader(&*bytes).deserialize().collect::<Result<_, _>>()?);
-        Ok(self.folder.read(name, parse)?.unwrap_or_default())
+        Ok(self.folder.read(EPISODES, parse)?.unwrap_or_default())
     }
 }

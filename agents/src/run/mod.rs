@@ -7,4 +7,4 @@ mod tensorboard;
 
 pub use folder::{Run, Summary};
 pub use logs::{EpisodeRow, LogPosition, Logs};
-pub use pictures::{learning_curve, moving_mean, trajectory};
+pub use pictures::{moving_mean, write_pictures};

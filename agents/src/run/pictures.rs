@@ -1,30 +1,33 @@
-//! The pictures of a run, as SVG.
+//! The pictures of a run.
 
 use anyhow::Result;
-use auv_control::evaluate::Flight;
-use auv_draw::{Chart, Series, Style};
+use auv_client::v1::EnvironmentSpec;
+use auv_control::evaluate::Episode;
+use auv_control::figures::{self, Figure};
+use auv_control::files::run_files::TRAJECTORY;
+use auv_draw::{Series, Style};
 
 use super::folder::Run;
 
-pub fn learning_curve(run: &Run) -> Result<String> {
-    let episodes: Vec<_> = run.episode_log()?.iter().map(|row| (row.env_steps as f64, row.total_reward)).collect();
-    let window = (episodes.len() / 25).clamp(1, 200);
-    let validation = run.validation_returns()?;
-    let label = format!("training, mean of {window}");
-    let series = vec![
-        Series { label: String::new(), points: episodes.clone(), style: Style::Faint },
-        Series { label, points: moving_mean(&episodes, window), style: Style::Line },
-        Series { label: "validation".into(), points: validation, style: Style::Line },
-    ];
-    let title = format!("Learning on {}, seed {}", run.config.env_id, run.config.seed);
-    let x_label = "environment steps".into();
-    let y_label = "return of an episode".into();
-    Ok(Chart { title, x_label, y_label, series, y_down: false }.svg())
+/// Takes a test episode of the best policy, with its flight.
+pub fn write_pictures(run: &Run, spec: &EnvironmentSpec, episode: &Episode) -> Result<()> {
+    let title = format!("The best policy on a test episode of {}", run.config.env_id);
+    let flights = [("best policy", episode)];
+    let mut pictures = vec![learning_curve(run)?, figures::paths(TRAJECTORY, &title, &flights)];
+    pictures.extend(figures::of_episode(&title, spec, &flights));
+    for picture in pictures {
+        picture.files()?.iter().try_for_each(|(name, bytes)| run.write(name, bytes))?;
+    }
+    Ok(())
 }
 
-pub fn trajectory(run: &Run, flight: Flight) -> String {
-    let title = format!("The best policy on a test episode of {}", run.config.env_id);
-    auv_draw::paths_svg(&title, &flight.scene, &[(String::new(), flight.trail)])
+fn learning_curve(run: &Run) -> Result<Figure> {
+    let episodes: Vec<_> = run.episode_log()?.iter().map(|row| (row.env_steps as f64, row.total_reward)).collect();
+    let window = (episodes.len() / 25).clamp(1, 200);
+    let training = Series::new(&format!("training, mean of {window}"), Style::Line, moving_mean(&episodes, window));
+    let validation = Series::new("validation", Style::Line, run.folder.validation_returns()?);
+    let title = format!("Learning on {}, seed {}", run.config.env_id, run.config.seed);
+    Ok(figures::learning_curve(&title, "return", vec![Series::new("", Style::Faint, episodes), training, validation]))
 }
 
 /// Replaces each y by the mean of it and those before it, `window` at most.

@@ -5,12 +5,11 @@ use std::panic::resume_unwind;
 use anyhow::Result;
 use auv_control::environment::Environment;
 use auv_control::evaluate::{Detail, Evaluator, Metrics};
-use auv_control::files::run_files::{LEARNING_CURVE, TRAJECTORY};
 use auv_control::run_folder::StoredPolicy;
 use auv_control::seeds::{Purpose, env_seeds};
 
 use super::training::Training;
-use crate::run::{Run, learning_curve, trajectory};
+use crate::run::{Run, write_pictures};
 
 pub struct FinalTest {
     pub evaluator: Evaluator,
@@ -40,9 +39,8 @@ impl FinalTest {
 
     fn draw(&self, run: &Run) -> Result<()> {
         let mut policy = run.folder.policy(StoredPolicy::Best)?;
-        let flight = self.evaluator.episodes(&mut policy, &self.seeds[..1], Detail::Flight)?.remove(0).flight;
-        run.write(TRAJECTORY, &auv_draw::png(&trajectory(run, flight))?)?;
-        run.write(LEARNING_CURVE, &auv_draw::png(&learning_curve(run)?)?)
+        let episode = self.evaluator.episodes(&mut policy, &self.seeds[..1], Detail::Flight)?.remove(0);
+        write_pictures(run, self.evaluator.spec(), &episode)
     }
 }
 

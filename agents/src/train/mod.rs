@@ -31,8 +31,13 @@ impl Training {
     /// Makes the run's folder, once the server and the learner have both accepted all that the run will ask of them.
     pub fn create(&self, folder: &Path, config: RunConfig) -> Result<Run> {
         Run::check_free(folder)?;
-        Setup::new(self, &config)?.rehearse(self, &config)?;
+        self.check(&config)?;
         Run::create(folder, config)
+    }
+
+    /// Fails if the server or the learner would refuse a run of this config.
+    pub fn check(&self, config: &RunConfig) -> Result<()> {
+        Setup::new(self, config)?.rehearse(self, config)
     }
 
     /// Trains a run to its end, from its checkpoint if it has one.

@@ -1,98 +1,157 @@
 //! Each subject's metrics, and its differences from the first subject's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use auv_client::Config;
 use serde::Serialize;
 
+use super::groups::{Group, group_seeds};
 use super::intervals::Estimate;
+use super::sample::Sample;
 use crate::environment::Environment;
 use crate::evaluate::Detail;
 use crate::load::ControllerUnderTest;
+use crate::run_folder::TrainingRecord;
+use crate::variation::Variant;
 
 #[derive(Debug, Serialize)]
 pub struct Comparison {
-    pub(super) format: u64,
-    pub(super) env_id: String,
-    pub(super) env_config: Config,
-    pub(super) episodes: usize,
-    /// No subject's episodes differ from each other, so they are one episode repeated and nothing has an interval.
-    pub(super) identical_episodes: bool,
-    pub(super) subjects: Vec<Measured>,
+    format: u64,
+    pub env_id: String,
+    pub env_config: Config,
+    pub episodes: usize,
+    /// No subject's episodes differ from each other, so they are one episode repeated and give no interval.
+    pub identical_episodes: bool,
+    /// Every controller by itself.
+    pub subjects: Vec<Measured>,
+    /// The same controllers, with the seeds of one setting as one entry. Tables and figures show these.
+    #[serde(skip_serializing_if = "has_no_seeds")]
+    pub groups: Vec<Group>,
+    /// The metrics that tables and figures show, in order.
     #[serde(skip)]
-    pub(super) environment: Environment,
+    pub metric_names: Vec<&'static str>,
+    /// The value that it was flown at, where it is one of a series.
     #[serde(skip)]
-    pub(super) metric_names: Vec<&'static str>,
+    pub variant: Option<Variant>,
+    #[serde(skip)]
+    pub(super) env_seeds: Vec<u64>,
+    /// None where each subject flew in its own, as in a sweep over a key of the environment.
+    #[serde(skip)]
+    pub(super) environment: Option<Environment>,
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Measured {
-    pub(super) name: String,
+pub struct Measured {
+    pub name: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) caveats: Vec<String>,
-    pub(super) metrics: Estimates,
+    pub caveats: Vec<String>,
+    pub metrics: Estimates,
     /// This subject's metrics less the first one's, episode by episode.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) differences: Option<Estimates>,
+    pub differences: Option<Estimates>,
     #[serde(skip)]
-    pub(super) returns: Vec<f64>,
+    pub columns: Columns,
+    #[serde(skip)]
+    pub training: Option<TrainingRecord>,
 }
 
-pub(super) type Estimates = BTreeMap<&'static str, Estimate>;
-/// Each metric's value in each episode, where it has one.
-type Columns = Vec<Vec<Option<f64>>>;
+pub type Estimates = BTreeMap<&'static str, Estimate>;
+/// Each metric's value in each episode, or NaN where the episode has none.
+pub type Columns = BTreeMap<&'static str, Vec<f64>>;
 
 impl Comparison {
-    /// The subjects share one environment, and there is at least one.
+    /// There is at least one subject. Each flies in its own environment, which [`super::open_together`] makes the same.
     pub fn measure(subjects: &mut [ControllerUnderTest], seeds: &[u64]) -> Result<Self> {
-        let metric_names = subjects[0].evaluator.metric_names();
-        let flown =
-            subjects.iter_mut().map(|subject| fly(subject, seeds, &metric_names)).collect::<Result<Vec<_>>>()?;
-        let identical_episodes = flown.iter().flatten().all(|column| column.iter().all(|value| *value == column[0]));
+        let flown = subjects.iter_mut().map(|subject| fly(subject, seeds)).collect::<Result<Vec<_>>>()?;
+        let is_constant = |column: &Vec<f64>| column.iter().all(|value| value.total_cmp(&column[0]).is_eq());
+        let identical_episodes = flown.iter().flat_map(Columns::values).all(is_constant);
 
-        // A rate of episodes that all went alike is one trial repeated, so it gets no interval either.
-        let estimates = |columns: &Columns, of_rate: fn(&[f64]) -> Option<Estimate>| -> Estimates {
-            let estimate = |(&name, column): (&&'static str, &Vec<Option<f64>>)| {
-                let method = if name.ends_with("_rate") && !identical_episodes { of_rate } else { Estimate::of_mean };
-                Some((name, method(&column.iter().flatten().copied().collect::<Vec<_>>())?))
-            };
-            metric_names.iter().zip(columns).filter_map(estimate).collect()
+        let reference = Sample::of(&[&flown[0]], identical_episodes);
+        let measure = |(index, (subject, columns)): (usize, (&ControllerUnderTest, Columns))| {
+            let sample = Sample::of(&[&columns], identical_episodes);
+            Measured {
+                name: subject.name.clone(),
+                caveats: subject.caveats.clone(),
+                metrics: sample.means(),
+                differences: (index > 0).then(|| sample.differences_from(&reference)),
+                columns,
+                training: subject.training.clone(),
+            }
         };
-        let returns = metric_names.iter().position(|&name| name == "return").expect("every episode has a return");
-        let measured = subjects.iter().zip(&flown).enumerate().map(|(index, (subject, columns))| Measured {
-            name: subject.name.clone(),
-            caveats: subject.caveats.clone(),
-            metrics: estimates(columns, Estimate::of_rate),
-            differences: (index > 0).then(|| estimates(&subtract(columns, &flown[0]), Estimate::of_rate_difference)),
-            returns: columns[returns].iter().flatten().copied().collect(),
-        });
+        let measured: Vec<_> = subjects.iter().zip(flown).enumerate().map(measure).collect();
+
+        let first = &subjects[0];
+        let is_shared = subjects.iter().all(|other| other.evaluator.spec() == first.evaluator.spec());
         Ok(Self {
             format: 1,
-            env_id: subjects[0].environment.id.clone(),
-            env_config: subjects[0].evaluator.spec().resolved_config(),
+            env_id: first.environment.id.clone(),
+            env_config: first.evaluator.spec().resolved_config(),
             episodes: seeds.len(),
             identical_episodes,
-            subjects: measured.collect(),
-            environment: subjects[0].environment.clone(),
-            metric_names,
+            groups: group_seeds(&measured, identical_episodes),
+            subjects: measured,
+            metric_names: distinct(subjects.iter().flat_map(|subject| subject.evaluator.metric_names())),
+            variant: None,
+            env_seeds: seeds.to_vec(),
+            environment: is_shared.then(|| first.environment.clone()),
         })
+    }
+
+    /// The metrics that any of a series of comparisons shows.
+    pub(super) fn metrics_of_any(comparisons: &[Self]) -> Vec<&'static str> {
+        distinct(comparisons.iter().flat_map(|comparison| comparison.metric_names.iter().copied()))
+    }
+
+    pub(super) fn caveats_of_any(comparisons: &[Self]) -> Vec<&str> {
+        let subjects = comparisons.iter().flat_map(|comparison| &comparison.subjects);
+        distinct(subjects.flat_map(|subject| &subject.caveats).map(String::as_str))
+    }
+
+    /// The few of its metrics that stand for all, where there is no room for more.
+    pub(super) fn headline_metrics(&self) -> impl Iterator<Item = &'static str> {
+        let is_headline = |&(place, name): &(usize, &str)| place == 0 || name == "success_rate";
+        self.metric_names.iter().copied().enumerate().filter(is_headline).map(|(_, name)| name)
+    }
+
+    pub(super) fn has_intervals(&self) -> bool {
+        !self.identical_episodes || self.has_seeds()
+    }
+
+    /// Whether any group holds several seeds.
+    pub fn has_seeds(&self) -> bool {
+        !has_no_seeds(&self.groups)
+    }
+
+    /// Makes each run a group by itself.
+    pub fn separate_seeds(&mut self) {
+        self.groups = self.subjects.iter().enumerate().map(|(index, subject)| Group::of_one(index, subject)).collect();
+    }
+
+    /// Leaves all other metrics out of the tables and figures.
+    pub fn show_only(&mut self, metrics: &[String]) {
+        let find = |wanted: &String| self.metric_names.iter().copied().find(|name| name == wanted);
+        self.metric_names = distinct(metrics.iter().filter_map(find));
     }
 }
 
-fn fly(subject: &mut ControllerUnderTest, seeds: &[u64], metric_names: &[&str]) -> Result<Columns> {
-    let mut columns = vec![Vec::new(); metric_names.len()];
-    subject.evaluator.for_each(&mut *subject.controller, seeds, Detail::Metrics, |episode| {
-        columns
-            .iter_mut()
-            .zip(metric_names)
-            .for_each(|(column, &name)| column.push(episode.metrics.get(name).copied()));
-        Ok(())
-    })?;
-    Ok(columns)
+fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = HashSet::new();
+    names.filter(|&name| seen.insert(name)).collect()
 }
 
-fn subtract(columns: &Columns, reference: &Columns) -> Columns {
-    let difference = |(value, reference): (&Option<f64>, &Option<f64>)| Some((*value)? - (*reference)?);
-    columns.iter().zip(reference).map(|(column, from)| column.iter().zip(from).map(difference).collect()).collect()
+fn has_no_seeds(groups: &[Group]) -> bool {
+    groups.iter().all(|group| group.subjects.len() == 1)
+}
+
+fn fly(subject: &mut ControllerUnderTest, seeds: &[u64]) -> Result<Columns> {
+    let names = subject.evaluator.metric_names();
+    let mut columns: Columns = names.into_iter().map(|name| (name, Vec::with_capacity(seeds.len()))).collect();
+    let flown = subject.evaluator.for_each(&mut *subject.controller, seeds, Detail::Metrics, |episode| {
+        for (&name, column) in &mut columns {
+            column.push(episode.metrics.get(name).copied().unwrap_or(f64::NAN));
+        }
+        Ok(())
+    });
+    flown.map(|()| columns).with_context(|| format!("cannot fly {}", subject.name))
 }

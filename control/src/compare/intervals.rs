@@ -31,7 +31,7 @@ impl Estimate {
         Some(Self { mean, interval: Some([mean - half, mean + half]), count })
     }
 
-    /// The mean of values that are 0 or 1. The Clopper-Pearson interval covers at least 95% at any rate and count.
+    /// The mean of values from 0 to 1. The Clopper-Pearson interval covers at least 95% at any rate and count.
     pub fn of_rate(values: &[f64]) -> Option<Self> {
         let hits = values.iter().sum::<f64>();
         let count = values.len();
@@ -40,17 +40,30 @@ impl Estimate {
         (count > 0).then_some(Self { mean: hits / count as f64, interval, count })
     }
 
-    /// The mean of paired differences that are -1, 0 or 1.
+    /// The mean of paired differences from -1 to 1.
     /// Bonett and Price's interval adds one pair that differs each way.
     pub fn of_rate_difference(differences: &[f64]) -> Option<Self> {
         let count = differences.len();
         let padded = count as f64 + 2.0;
-        let share = |sign| (differences.iter().filter(|&&difference| difference == sign).count() + 1) as f64 / padded;
-        let centre = share(1.0) - share(-1.0);
-        let discordant = share(1.0) + share(-1.0);
+        let centre = differences.iter().sum::<f64>() / padded;
+        let discordant = (differences.iter().map(|difference| difference * difference).sum::<f64>() + 2.0) / padded;
         let half = Normal::standard().inverse_cdf(1.0 - TAIL) * ((discordant - centre * centre) / padded).sqrt();
         let interval = Some([(centre - half).max(-1.0), (centre + half).min(1.0)]);
         (count > 0).then_some(Self { mean: differences.iter().sum::<f64>() / count as f64, interval, count })
+    }
+
+    /// How far the interval reaches below and above the mean.
+    pub fn margins(&self) -> [f64; 2] {
+        self.interval.map_or([0.0; 2], |[low, high]| [self.mean - low, high - self.mean])
+    }
+
+    /// Adds the margins of an independent source of chance.
+    pub fn widened(self, [below, above]: [f64; 2]) -> Self {
+        if below == 0.0 && above == 0.0 {
+            return self;
+        }
+        let [own_below, own_above] = self.margins();
+        Self { interval: Some([self.mean - own_below.hypot(below), self.mean + own_above.hypot(above)]), ..self }
     }
 
     /// Cuts the interval to the values that are possible.

@@ -1,11 +1,21 @@
-//! Flies several runs and baselines on the same episodes, and sets each against the first.
+//! Flies several controllers on the same episodes, groups the seeds of one setting, and sets each against the first.
 
 mod comparison;
+mod csv_files;
 mod entrants;
+mod groups;
 mod intervals;
+mod latex_table;
+mod page;
+mod pictures;
+mod sample;
 mod tables;
 
-pub use comparison::Comparison;
-pub use entrants::{first_difference, open_baseline, open_together};
+pub use comparison::{Columns, Comparison, Estimates, Measured};
+pub use csv_files::{episodes_csv, table_csv};
+pub use entrants::{first_difference, open_baseline, open_together, runs_in};
+pub use groups::Group;
 pub use intervals::Estimate;
-pub use tables::report;
+pub use latex_table::latex;
+pub use page::{page, report};
+pub use pictures::{figures, robustness_figures};

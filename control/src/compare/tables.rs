@@ -1,60 +1,98 @@
-//! A comparison as text and as a report.
+//! A comparison's tables, for the terminal and for a page.
 
-use anyhow::Result;
-use auv_draw::{Chart, Series, Style, paths_svg};
-
-use super::comparison::{Comparison, Estimates, Measured};
+use super::comparison::{Comparison, Estimates};
+use super::groups::Group;
 use super::intervals::Estimate;
-use crate::evaluate::Detail;
-use crate::load::ControllerUnderTest;
 use crate::report::{Cell, Page, environment_label, metric_label};
 use crate::table::render;
 
-const EPISODES_DRAWN: usize = 4;
+/// More columns than this go into a further block of lines, so that a terminal does not wrap them.
+const COLUMNS_ACROSS: usize = 4;
+
+type Rows = Vec<Vec<Cell>>;
 
 impl Comparison {
     pub fn text(&self) -> String {
-        let text = |rows: Vec<Vec<Cell>>| {
-            let cell = |cell: &Cell| format!("{}{} {}", if cell.is_marked { "*" } else { "" }, cell.text, cell.detail);
-            let line = |row: &Vec<Cell>| row.iter().map(|part| cell(part).trim_end().to_owned()).collect();
-            render(&rows.iter().map(line).collect::<Vec<_>>())
-        };
-        let mut output = format!("{}\n\n{}", self.introduction(), text(self.means(str::to_owned)));
-        if let [reference, _, ..] = &self.subjects[..] {
-            let mark = if self.identical_episodes { "" } else { " * marks an interval that leaves out 0." };
-            let table = text(self.differences(str::to_owned));
+        let mark = if self.has_intervals() { " * marks an interval that leaves out 0." } else { "" };
+        let mut output = format!("{}\n\n{}", self.introduction(), as_text(&self.means(str::to_owned)));
+        if let [reference, _, ..] = &self.groups[..] {
+            let table = as_text(&self.differences(str::to_owned));
             output += &format!("\nDifferences from {}, episode by episode.{mark}\n\n{table}", reference.name);
+        }
+        if self.has_seeds() && self.variant.is_none() {
+            output += &format!("\n{}\n\n{}", self.about_single_runs(), as_text(&self.single_runs(str::to_owned)));
         }
         output
     }
 
-    fn introduction(&self) -> String {
-        let environment = environment_label(&self.environment);
-        match (self.episodes, self.identical_episodes) {
-            (1, _) => format!("One test episode of {environment}, which gives no intervals."),
-            (count, true) => {
-                format!("All {count} test episodes of {environment} went alike, so there are no intervals.")
-            }
-            (count, false) => format!("Means of the same {count} test episodes of {environment}, with 95% intervals."),
+    /// The tables alone, as a part of a page or a notebook.
+    pub fn html_tables(&self) -> String {
+        let mut page = Page::new("");
+        self.add_tables(&mut page);
+        page.blocks_html()
+    }
+
+    pub(super) fn add_tables(&self, page: &mut Page) {
+        page.paragraph(&self.introduction()).table(&self.means(metric_label));
+        if let [reference, _, ..] = &self.groups[..] {
+            let mark = if self.has_intervals() { " A shaded one has an interval that leaves out 0." } else { "" };
+            page.paragraph(&format!("Differences from {}, episode by episode.{mark}", reference.name));
+            page.table(&self.differences(metric_label));
+        }
+        if self.has_seeds() {
+            page.folded_table(&self.about_single_runs(), &self.single_runs(metric_label));
         }
     }
 
-    fn means(&self, label: fn(&str) -> String) -> Vec<Vec<Cell>> {
-        self.rows(label, |subject| Some(&subject.metrics), Estimate::cell)
+    /// Says what one comparison, or a series of them, has measured.
+    pub(super) fn introduction_to_all(comparisons: &[Self]) -> String {
+        let first = &comparisons[0];
+        let Some(variant) = &first.variant else { return first.introduction() };
+        format!(
+            "Means of the same {} test episodes of {} at each value of {}, with 95% intervals{}.",
+            first.episodes,
+            first.env_id,
+            variant.setting.key,
+            if first.has_seeds() { " that cover the training seeds too" } else { "" }
+        )
     }
 
-    fn differences(&self, label: fn(&str) -> String) -> Vec<Vec<Cell>> {
-        self.rows(label, |subject| subject.differences.as_ref(), Estimate::difference_cell)
+    fn introduction(&self) -> String {
+        let environment = self.environment.as_ref().map_or("each run's own environment".into(), environment_label);
+        let episodes = match (self.episodes, self.identical_episodes) {
+            (1, _) => format!("One test episode of {environment}"),
+            (count, true) => format!("All {count} test episodes of {environment} went alike"),
+            (count, false) => format!("Means of the same {count} test episodes of {environment}"),
+        };
+        let intervals = match (self.identical_episodes, self.has_seeds()) {
+            (true, false) => "so there are no intervals",
+            (true, true) => "so the 95% intervals cover only the training seeds",
+            (false, false) => "with 95% intervals",
+            (false, true) => "with 95% intervals that cover the training seeds too",
+        };
+        format!("{episodes}, {intervals}.")
+    }
+
+    fn about_single_runs(&self) -> String {
+        format!("Each run by itself. Differences from {} are taken episode by episode.", self.subjects[0].name)
+    }
+
+    fn means(&self, label: fn(&str) -> String) -> Rows {
+        self.rows(label, |group| Some(&group.metrics), Estimate::cell)
+    }
+
+    fn differences(&self, label: fn(&str) -> String) -> Rows {
+        self.rows(label, |group| group.differences.as_ref(), Estimate::difference_cell)
     }
 
     fn rows(
         &self,
         label: fn(&str) -> String,
-        estimates: fn(&Measured) -> Option<&Estimates>,
+        estimates: fn(&Group) -> Option<&Estimates>,
         cell: fn(&Estimate) -> Cell,
-    ) -> Vec<Vec<Cell>> {
-        let columns = || self.subjects.iter().filter_map(|subject| Some((subject.name.as_str(), estimates(subject)?)));
-        let heading = ["metric"].into_iter().chain(columns().map(|(name, _)| name)).map(Cell::from).collect();
+    ) -> Rows {
+        let columns = || self.groups.iter().filter_map(|group| Some((group, estimates(group)?)));
+        let heading = ["metric".into()].into_iter().chain(columns().map(|(group, _)| group.label().into())).collect();
         let row = |&metric: &&str| {
             let cells = columns().map(|(_, estimates)| estimates.get(metric).map_or("-".into(), cell));
             [label(metric).into()].into_iter().chain(cells).collect()
@@ -62,65 +100,29 @@ impl Comparison {
         [heading].into_iter().chain(self.metric_names.iter().map(row)).collect()
     }
 
-    fn returns_chart(&self) -> Chart {
-        let series = self.subjects.iter().map(|subject| {
-            let mut returns = subject.returns.clone();
-            returns.sort_by(f64::total_cmp);
-            let percent = |rank: usize| 100.0 * (rank as f64 + 0.5) / self.episodes as f64;
-            let points = returns.into_iter().enumerate().map(|(rank, value)| (percent(rank), value)).collect();
-            Series { label: subject.name.clone(), points, style: Style::Line }
-        });
-        Chart {
-            title: "Every episode's return, from worst to best".into(),
-            x_label: "episodes with a lower return (%)".into(),
-            y_label: "return of an episode".into(),
-            series: series.collect(),
-            y_down: false,
+    fn single_runs(&self, label: fn(&str) -> String) -> Rows {
+        let mut rows = vec![vec![Cell::from("run")]];
+        rows.extend(self.subjects.iter().map(|subject| vec![subject.name.as_str().into()]));
+        for metric in self.headline_metrics() {
+            rows[0].extend([label(metric).into(), "difference".into()]);
+            for (row, subject) in rows[1..].iter_mut().zip(&self.subjects) {
+                let difference = subject.differences.as_ref().and_then(|differences| differences.get(metric));
+                row.push(subject.metrics.get(metric).map_or("-".into(), Estimate::cell));
+                row.push(difference.map_or("-".into(), Estimate::difference_cell));
+            }
         }
+        rows
     }
 }
 
-/// Flies the first episodes again, to draw them.
-pub fn report(
-    comparison: &Comparison,
-    subjects: &mut [ControllerUnderTest],
-    seeds: &[u64],
-    command: &str,
-) -> Result<Page> {
-    let mut page = Page::new(&format!("Comparison on {}", comparison.env_id));
-    for caveat in comparison.subjects.iter().flat_map(|subject| &subject.caveats) {
-        page.warning(caveat);
-    }
-    page.paragraph(&comparison.introduction()).table(&comparison.means(metric_label));
-    if let [reference, _, ..] = &comparison.subjects[..] {
-        page.heading(&format!("Differences from {}", reference.name));
-        if !comparison.identical_episodes {
-            page.paragraph("Taken episode by episode. A shaded difference has an interval that leaves out 0.");
-        }
-        page.table(&comparison.differences(metric_label));
-    }
-
-    page.heading("Episodes");
-    if !comparison.identical_episodes {
-        page.figure([comparison.returns_chart().svg()], "Failures, which a mean hides, are on the left.");
-    }
-    let drawn = &seeds[..if comparison.identical_episodes { 1 } else { EPISODES_DRAWN.min(seeds.len()) }];
-    let fly =
-        |subject: &mut ControllerUnderTest| subject.evaluator.episodes(&mut *subject.controller, drawn, Detail::Flight);
-    let flown = subjects.iter_mut().map(fly).collect::<Result<Vec<_>>>()?;
-    let picture = |episode: usize| {
-        let paths =
-            subjects.iter().zip(&flown).map(|(subject, all)| (subject.name.clone(), all[episode].flight.trail.clone()));
-        paths_svg(&format!("Test episode {}", episode + 1), &flown[0][episode].flight.scene, &paths.collect::<Vec<_>>())
+fn as_text(rows: &Rows) -> String {
+    let text = |cell: &Cell| {
+        format!("{}{} {}", if cell.is_marked { "*" } else { "" }, cell.text, cell.detail).trim_end().to_owned()
     };
-    page.figure((0..drawn.len()).map(picture), "True paths. A dot marks where each ended.");
-
-    page.heading("Method").paragraph(
-        "A rate has the Clopper-Pearson interval, a difference of rates has Bonett and Price's for pairs, and all else \
-         has Student's t. A value that never varied has none. The intervals cover the choice of episodes, not of the \
-         training seed, and are not widened for the number of comparisons.",
-    );
-    page.listing("Command", command);
-    page.listing("The environment's config", &serde_json::to_string_pretty(&comparison.env_config)?);
-    Ok(page)
+    let block = |first: usize| {
+        let line =
+            |row: &Vec<Cell>| row[..1].iter().chain(row[first..].iter().take(COLUMNS_ACROSS)).map(text).collect();
+        render(&rows.iter().map(line).collect::<Vec<_>>())
+    };
+    (1..rows[0].len()).step_by(COLUMNS_ACROSS).map(block).collect::<Vec<_>>().join("\n")
 }

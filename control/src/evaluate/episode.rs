@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use auv_client::Pool;
-use auv_client::v1::Scene;
+use auv_client::v1::marker::Shape;
+use auv_client::v1::{Marker, Pose, Purpose, Scene};
 use auv_draw::TrailPoint;
 
 use super::metrics::Metrics;
@@ -13,7 +14,7 @@ pub enum Detail {
     Metrics,
     /// Every action, observation and info.
     Trace,
-    /// The true path, which costs a further round trip for each step of each episode.
+    /// The trace and the true path, which costs a further round trip for each step of each episode.
     Flight,
 }
 
@@ -31,12 +32,35 @@ pub struct Episode {
 pub struct Flight {
     pub scene: Scene,
     pub trail: Vec<TrailPoint>,
+    /// One for each point of the trail.
+    pub moments: Vec<Moment>,
+}
+
+/// What a scene showed besides the vehicle's pose.
+#[derive(Clone, Debug)]
+pub struct Moment {
+    pub target_pose: Option<Pose>,
+    pub target_altitude: Option<f64>,
+    /// What each of the scene's actuators had reached.
+    pub actuators: Vec<f64>,
+}
+
+impl Moment {
+    fn of(scene: &Scene) -> Self {
+        let is_target = |marker: &&Marker| marker.purpose() == Purpose::ToReach && marker.shape() == Shape::Vehicle;
+        Self {
+            target_pose: scene.markers.iter().find(is_target).and_then(|marker| marker.pose),
+            target_altitude: scene.altitude_target.map(|target| target.altitude),
+            actuators: scene.actuators.iter().map(|actuator| actuator.actual).collect(),
+        }
+    }
 }
 
 impl Flight {
     pub(super) fn extend(&mut self, pool: &mut Pool, env: usize) -> Result<()> {
         self.scene = pool.render_state(env as u32)?;
         self.trail.push(TrailPoint::of(&self.scene));
+        self.moments.push(Moment::of(&self.scene));
         Ok(())
     }
 }

@@ -135,10 +135,11 @@ impl Evaluator {
             (0..seeds.len()).map(|env| EpisodeTotals::new(&self.columns, &reset.infos, env)).collect();
         let mut running: Vec<usize> = (0..seeds.len()).collect();
         for (env, episode) in episodes.iter_mut().enumerate() {
-            match detail {
-                Detail::Metrics => {}
-                Detail::Trace => trace::push_reset(&mut episode.trace, &self.spec, &reset, env),
-                Detail::Flight => episode.flight.extend(pool, env)?,
+            if detail != Detail::Metrics {
+                trace::push_reset(&mut episode.trace, &self.spec, &reset, env);
+            }
+            if detail == Detail::Flight {
+                episode.flight.extend(pool, env)?;
             }
         }
 
@@ -167,10 +168,11 @@ impl Evaluator {
             for (&env, action) in running.iter().zip(chosen.chunks_exact(action_size)) {
                 let episode = &mut episodes[env];
                 totals[env].record(&self.columns, action, &step, env);
-                match detail {
-                    Detail::Metrics => {}
-                    Detail::Trace => trace::push_step(&mut episode.trace, &self.spec, action, &step, env),
-                    Detail::Flight => episode.flight.extend(pool, env)?,
+                if detail != Detail::Metrics {
+                    trace::push_step(&mut episode.trace, &self.spec, action, &step, env);
+                }
+                if detail == Detail::Flight {
+                    episode.flight.extend(pool, env)?;
                 }
                 if step.ended(env) {
                     episode.metrics = totals[env].finish(&self.columns, &step.infos, env);

@@ -8,7 +8,7 @@ mod score;
 mod trace;
 mod tracking;
 
-pub use episode::{Detail, Episode, Flight};
+pub use episode::{Detail, Episode, Flight, Moment};
 pub use evaluator::Evaluator;
 pub use metrics::{Metrics, means};
 pub use score::Score;

@@ -8,4 +8,4 @@ mod output;
 pub mod run_files;
 
 pub use input::{decode_text, inline_files, note_input, read, read_text};
-pub use output::{check_outputs, fill_output, replace_through, write_output};
+pub use output::{check_outputs, fill_output, has_reader_left, replace_through, write_output};

@@ -73,6 +73,15 @@ pub fn replace_through<T>(
     outcome.inspect_err(|_| _ = fs::remove_file(partial))
 }
 
+/// Whether an output went to a pipe whose reader, such as `head`, has all that it wants.
+pub fn has_reader_left(error: &anyhow::Error) -> bool {
+    let cause = match error.downcast_ref().map(csv::Error::kind) {
+        Some(csv::ErrorKind::Io(cause)) => Some(cause),
+        _ => error.downcast_ref::<io::Error>(),
+    };
+    cause.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe)
+}
+
 fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }

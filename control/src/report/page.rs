@@ -54,17 +54,12 @@ impl Page {
 
     /// The first row and the first column are headings.
     pub fn table(&mut self, rows: &[Vec<Cell>]) -> &mut Self {
-        self.push(html! {
-            .wide { table.numbers {
-                @for (row, cells) in rows.iter().enumerate() { tr {
-                    @for (column, cell) in cells.iter().enumerate() {
-                        @let content = html! { (cell.text) @if !cell.detail.is_empty() { small { (cell.detail) } } };
-                        @if row == 0 || column == 0 { th { (content) } }
-                        @else { td.marked[cell.is_marked] { (content) } }
-                    }
-                } }
-            } }
-        })
+        self.push(table(rows))
+    }
+
+    /// A table that is hidden until the reader opens it.
+    pub fn folded_table(&mut self, title: &str, rows: &[Vec<Cell>]) -> &mut Self {
+        self.push(html! { details { summary { (title) } (table(rows)) } })
     }
 
     /// Takes the SVG of `auv_draw`, which has escaped its own text. Pictures stand side by side where they fit.
@@ -75,6 +70,11 @@ impl Page {
                 figcaption { (caption) }
             }
         })
+    }
+
+    /// The blocks alone, to stand in another page.
+    pub fn blocks_html(&self) -> String {
+        html! { @for block in &self.blocks { (block) "\n" } }.into_string()
     }
 
     pub fn html(&self) -> String {
@@ -90,12 +90,26 @@ impl Page {
                 }
                 body {
                     h1 { (self.title) }
-                    @for block in &self.blocks { (block) "\n" }
+                    (PreEscaped(self.blocks_html()))
                     footer { "Written by auv-agent " (env!("CARGO_PKG_VERSION")) }
                 }
             }
         };
         page.into_string()
+    }
+}
+
+fn table(rows: &[Vec<Cell>]) -> Markup {
+    html! {
+        .wide { table.numbers {
+            @for (row, cells) in rows.iter().enumerate() { tr {
+                @for (column, cell) in cells.iter().enumerate() {
+                    @let content = html! { (cell.text) @if !cell.detail.is_empty() { small { (cell.detail) } } };
+                    @if row == 0 || column == 0 { th { (content) } }
+                    @else { td.marked[cell.is_marked] { (content) } }
+                }
+            } }
+        } }
     }
 }
 

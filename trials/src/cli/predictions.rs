@@ -83,8 +83,15 @@ pub fn charts(replays: &[Labelled], stretches: Range<usize>) -> Vec<String> {
         let is_measured = !all[0].points.is_empty();
         let title = MEANINGS[column].into();
         is_measured.then(|| {
-            Chart { title, x_label: "time (s)".into(), y_label: label_of(column), series: all, y_down: column == Z }
-                .svg()
+            Chart {
+                title,
+                x_label: "time (s)".into(),
+                y_label: label_of(column),
+                series: all,
+                y_down: column == Z,
+                ..Chart::default()
+            }
+            .svg()
         })
     };
     (U..STATE_SIZE).chain(0..U).filter_map(chart).collect()

@@ -2,7 +2,7 @@
 
 use auv_control::evaluate::Episode;
 use auv_control::report::Page;
-use auv_draw::{Chart, Series, Style, TrailPoint};
+use auv_draw::{Chart, Scale, Series, Style, TrailPoint};
 
 use super::results::{BASELINES, Depth, Seed};
 use crate::reproduce::study::{POLICIES, estimate, metrics_table, seed_label, seeds_svg};
@@ -36,20 +36,22 @@ pub fn add(depth: &Depth, page: &mut Page) {
     let depths = |dive: &Episode| depth.over_time(dive, |point| -point.pose.z);
     let errors = |dive: &Episode| {
         let squares = depth.over_time(dive, |point| (-point.pose.z - point.target_depth.unwrap_or_default()).powi(2));
-        let log_rms = |window: &[(f64, f64)]| {
+        let rms = |window: &[(f64, f64)]| {
             let [time, square] = [estimate(window.iter().map(|at| at.0)), estimate(window.iter().map(|at| at.1))];
-            (time.mean, square.mean.sqrt().max(SMALLEST_ERROR_M).log10())
+            (time.mean, square.mean.sqrt().max(SMALLEST_ERROR_M))
         };
-        squares[1..].chunks(STEPS_AVERAGED).map(log_rms).collect()
+        squares[1..].chunks(STEPS_AVERAGED).map(rms).collect()
     };
     page.heading("DDPG against PID (figure 8)").figure(
         [
             Chart { y_down: true, ..depth.against_baselines("Depth", "depth (m)", depths) }.svg(),
-            depth.against_baselines("Precision", "log10 of the RMS depth error (m)", errors).svg(),
+            Chart {
+                y_scale: Scale::Logarithmic,
+                ..depth.against_baselines("Precision", "RMS depth error (m)", errors)
+            }
+            .svg(),
         ],
-        &format!(
-            "DDPG has a line for each seed. An RMS spans {STEPS_AVERAGED} steps. −3 is 1 mm, and −6 is the floor."
-        ),
+        &format!("DDPG has a line for each seed. An RMS spans {STEPS_AVERAGED} steps. A micrometre is the floor."),
     );
 
     let baselines = BASELINES.iter().zip(&depth.baselines).map(|(&name, dive)| (name.to_owned(), &dive.metrics));
@@ -69,7 +71,7 @@ impl Depth {
         let line = |(index, seed)| Series { label: seed_label(index), points: points(seed), style: Style::Line };
         let series = self.seeds.iter().enumerate().map(line).collect();
         let y_label = "return of an episode".into();
-        Chart { title: title.into(), x_label: x_label.into(), y_label, series, y_down: false }.svg()
+        Chart { title: title.into(), x_label: x_label.into(), y_label, series, ..Chart::default() }.svg()
     }
 
     fn against_baselines(&self, title: &str, y_label: &str, points: impl Fn(&Episode) -> Points) -> Chart {
@@ -80,7 +82,7 @@ impl Depth {
                 .extend(self.seeds.iter().map(|seed| line(&format!("DDPG, {name}"), &seed.dives[policy], Style::Line)));
         }
         series.extend(BASELINES.iter().zip(&self.baselines).map(|(name, dive)| line(name, dive, Style::Dashed)));
-        Chart { title: title.into(), x_label: "time (s)".into(), y_label: y_label.into(), series, y_down: false }
+        Chart { title: title.into(), x_label: "time (s)".into(), y_label: y_label.into(), series, ..Chart::default() }
     }
 
     fn over_time(&self, dive: &Episode, value: impl Fn(&TrailPoint) -> f64) -> Points {

@@ -40,7 +40,7 @@ impl Depth {
         let seeds = reproduction.train(&[(RECIPE.into(), config)])?.remove(0).into_iter().map(|finished| {
             let dives = POLICIES.iter().map(|&(which, _)| fly(&evaluator, &mut finished.run.folder.policy(which)?));
             Ok(Seed {
-                validation: finished.run.validation_returns()?,
+                validation: finished.run.folder.validation_returns()?,
                 dives: dives.collect::<Result<_>>()?,
                 training: finished.episodes,
             })

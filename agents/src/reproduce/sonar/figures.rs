@@ -76,7 +76,7 @@ impl Course {
             x_label: "training episodes".into(),
             y_label: "episodes that reach the goal (%)".into(),
             series: REPLAYS.iter().zip(&self.replays).map(line).collect(),
-            y_down: false,
+            ..Chart::default()
         };
         chart.svg()
     }
