@@ -9,5 +9,5 @@ pub enum Error {
     NeedsReset(String),
     /// The simulation could not go on, and the step is lost.
     #[error("environment {env} {cause}; reset the whole pool to go on")]
-    Failed { env: usize, cause: &'static str },
+    Failed { env: usize, cause: String },
 }

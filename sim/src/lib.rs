@@ -14,6 +14,7 @@ mod pose;
 mod random;
 mod readout;
 mod registry;
+mod reward;
 pub mod scene;
 mod simulator;
 mod spec;

@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 use crate::config::{Keys, invalid};
 use crate::effects::{Commands, Sensors};
 use crate::lanes::{Mask, Row, clear_lane, dispatch, splat, split, split_mut};
-use crate::layout::Layout;
+use crate::layout::{Layout, Span};
 use crate::random::{EpisodeClock, EpisodeKey, Rng};
 use crate::readout::Readout;
+use crate::reward::{RewardExpression, StepSummary, Vocabulary};
 use crate::scene::Scene;
 use crate::task::{ResetContext, Task};
 use crate::{Component, Error, InfoKey, Role, Spec};
@@ -23,6 +24,8 @@ pub struct BlockOutcome {
     pub terminated: u64,
     /// The lanes whose divergence is an error.
     pub diverged: u64,
+    /// Each lane whose reward expression is not finite, with the cause.
+    pub reward_faults: Vec<(usize, String)>,
 }
 
 /// Any [`Task`] behind a pointer, stepping one block on the widest instructions that this processor has.
@@ -81,24 +84,56 @@ pub fn simulator<T: Task>(
     layout.slot::<EpisodeClock>("clock");
     let sensors = Sensors::new(keys, &mut spec, &mut layout)?;
     let sensed = spec.observations.len();
-    let commands = Commands::new(keys, &mut spec, &mut layout, task_spec.idle_action)?;
+    let commands = Commands::new(keys, &mut spec, &mut layout, task_spec.idle_action.clone())?;
 
-    let terms = T::REWARD_TERMS.iter().copied().chain(commands.reward_term()).filter(|_| config.info_reward_terms);
-    spec.infos.extend(terms.clone().map(|name| InfoKey::value(name, "1").with_role(Role::RewardTerm)));
-    let term_rows = layout.list("step", terms).len();
-    let tolerates_divergence = config.on_divergence == OnDivergence::Terminate;
-    if tolerates_divergence {
-        spec.infos.push(InfoKey::flag("diverged"));
-        layout.section("step.diverged", 1);
+    let expression = RewardExpression::read(keys)?;
+    let mut term_names = Vec::new();
+    if config.info_reward_terms || expression.is_some() {
+        term_names.extend(T::REWARD_TERMS);
+        term_names.extend((commands.charges_for_travel() || expression.is_some()).then_some("reward_fin_travel"));
     }
+    let terms = if config.info_reward_terms {
+        spec.infos.extend(term_names.iter().map(|&name| InfoKey::value(name, "1").with_role(Role::RewardTerm)));
+        layout.list("step", &term_names)
+    } else {
+        layout.cache(term_names.len())
+    };
+    let tolerates_divergence = config.on_divergence == OnDivergence::Terminate;
+    spec.infos.extend(tolerates_divergence.then(|| InfoKey::flag("diverged")));
+    let diverged_flag = layout.section("step.diverged", tolerates_divergence.into());
+    let reported_step = if config.info_reward_terms { terms.through(diverged_flag) } else { diverged_flag };
+
+    let true_state = task.report_true_state(&blank, &mut []);
+    let vocabulary = Vocabulary {
+        terms: (terms, &term_names),
+        actions: &spec.actions,
+        idle_action: &task_spec.idle_action,
+        infos: &spec.infos[..task_infos],
+        true_state: &true_state,
+        step_seconds: spec.step_seconds,
+    };
+    let expression = expression.map(|text| RewardExpression::new(&text, &mut layout, vocabulary)).transpose()?;
+    spec.step_cost += expression.as_ref().map_or(0, RewardExpression::cost);
     if config.info_true_state {
-        let true_state = task.report_true_state(&blank, &mut []);
         spec.infos.extend(true_state.into_iter().map(|key| key.with_role(Role::Privileged)));
     }
     spec.infos.extend(layout.parameters().iter().map(|(key, _)| key.clone()));
     spec.state_size = layout.rows();
     check_names(&spec)?;
-    Ok(Box::new(WithEffects { task, commands, sensors, spec, layout, task_rows, term_rows, task_infos, sensed }))
+    Ok(Box::new(WithEffects {
+        task,
+        commands,
+        sensors,
+        expression,
+        spec,
+        layout,
+        task_rows,
+        terms,
+        diverged_flag,
+        reported_step,
+        task_infos,
+        sensed,
+    }))
 }
 
 /// Only the names that users give their actuators can clash.
@@ -147,10 +182,16 @@ struct WithEffects<T> {
     task: Dispatched<T>,
     commands: Commands,
     sensors: Sensors,
+    expression: Option<RewardExpression>,
     spec: Spec,
     layout: Layout,
     task_rows: usize,
-    term_rows: usize,
+    /// The last step's reward terms, if an info or the expression needs them.
+    terms: Span,
+    /// Whether the last step diverged, if that only ends the episode.
+    diverged_flag: Span,
+    /// The part of those two that is put out as infos.
+    reported_step: Span,
     task_infos: usize,
     /// How many observation components are not past actions.
     sensed: usize,
@@ -162,7 +203,7 @@ struct Parts<Rows, Clock> {
     clock: Clock,
     sensors: Rows,
     commands: Rows,
-    /// The last step's reward terms and then whether it diverged, where the config asks for them as infos.
+    /// The reward's terms, the flag of divergence and the expression's rows.
     last_step: Rows,
 }
 
@@ -184,6 +225,40 @@ impl<T: Task> WithEffects<T> {
         let (commands, last_step) = rest.split_at_mut(self.commands.rows());
         Parts { task, clock, sensors, commands, last_step }
     }
+
+    /// Works out the infos and the true state, if the expression uses them.
+    fn read_out_for(&self, expression: &RewardExpression, block: &mut [Row]) {
+        let (task, rest) = block.split_at_mut(self.task_rows);
+        let in_rest = |rows: Span| rows.range().start - self.task_rows..rows.range().end - self.task_rows;
+        let [infos, true_state] = expression.readout_rows();
+        if let Some(rows) = infos {
+            self.task.report(task, &mut rest[in_rest(rows)]);
+        }
+        if let Some(rows) = true_state {
+            self.task.report_true_state(task, &mut rest[in_rest(rows)]);
+        }
+    }
+
+    /// Puts the expression's value in the place of the task's own reward.
+    #[inline(never)]
+    fn replace_reward(
+        &self,
+        expression: &RewardExpression,
+        block: &mut [Row],
+        actions: &[Row],
+        outcome: &mut BlockOutcome,
+    ) {
+        self.read_out_for(expression, block);
+        let steps = self.parts(block).clock.steps;
+        let step =
+            StepSummary { own_reward: &{ outcome.reward }, terminated: outcome.terminated, steps: &steps, actions };
+        let mut faults = expression.evaluate(self.task.level, block, &step, &mut outcome.reward);
+        // An environment that diverged is not the expression's fault.
+        if let Some(flag) = block[self.diverged_flag].first() {
+            faults.retain(|&(lane, _)| flag.0[lane] == 0.0);
+        }
+        outcome.reward_faults = faults;
+    }
 }
 
 impl<T: Task> Simulator for WithEffects<T> {
@@ -191,7 +266,7 @@ impl<T: Task> Simulator for WithEffects<T> {
         let parts = self.parts_mut(block);
         let key = EpisodeKey::of(rng);
         parts.clock.start(lane, key);
-        clear_lane(parts.last_step, lane);
+        clear_lane(&mut parts.last_step[..self.terms.len() + self.diverged_flag.len()], lane);
         self.commands.reset(parts.commands, lane, key);
         self.sensors.reset(parts.sensors, lane, key);
         let state_before = rng.state();
@@ -206,6 +281,9 @@ impl<T: Task> Simulator for WithEffects<T> {
     fn restore(&self, block: &mut [Row], lane: usize) {
         let parts = self.parts_mut(block);
         self.task.task.restore(parts.task, lane, parts.clock.key(lane));
+        if parts.clock.steps.0[lane] == 0.0 {
+            clear_lane(&mut block[self.terms], lane);
+        }
     }
 
     fn refresh(&self, block: &mut [Row]) {
@@ -216,16 +294,22 @@ impl<T: Task> Simulator for WithEffects<T> {
             self.task.observe(parts.task, self.sensors.truth(parts.sensors));
             self.sensors.read_first(*level, parts.sensors, parts.clock);
         }
+        if let Some(expression) = &self.expression {
+            let steps = parts.clock.steps;
+            self.read_out_for(expression, block);
+            expression.start(block, &steps);
+        }
     }
 
     fn step(&self, block: &mut [Row], actions: &[Row]) -> BlockOutcome {
         let parts = self.parts_mut(block);
         let Dispatched { task, level } = &self.task;
-        let (terms, diverged_flag) = parts.last_step.split_at_mut(self.term_rows);
-        let (actions, charge) = self.commands.pass(*level, parts.commands, actions);
-        let outcome = dispatch!(*level, simd => {
+        let (terms, rest) = parts.last_step.split_at_mut(self.terms.len());
+        let diverged_flag = &mut rest[..self.diverged_flag.len()];
+        let (applied, charge) = self.commands.pass(*level, parts.commands, actions);
+        let mut outcome = dispatch!(*level, simd => {
             parts.clock.steps.store(parts.clock.steps.load(simd) + 1.0);
-            let outcome = task.step(simd, parts.task, parts.clock, actions, terms);
+            let outcome = task.step(simd, parts.task, parts.clock, applied, terms);
             let reward = outcome.reward + charge.load(simd);
             let diverged = outcome.diverged | !reward.is_finite();
             match diverged_flag.first_mut() {
@@ -233,6 +317,7 @@ impl<T: Task> Simulator for WithEffects<T> {
                     reward: Row::of(reward),
                     terminated: outcome.terminated.to_bitmask(),
                     diverged: diverged.to_bitmask(),
+                    reward_faults: Vec::new(),
                 },
                 Some(flag) => {
                     *flag = Row::of_flags(simd, diverged);
@@ -240,16 +325,20 @@ impl<T: Task> Simulator for WithEffects<T> {
                         reward: Row::of(reward.is_finite().select(reward, splat(simd, 0.0))),
                         terminated: (outcome.terminated | diverged).to_bitmask(),
                         diverged: 0,
+                        reward_faults: Vec::new(),
                     }
                 }
             }
         });
-        if let (Some(term), Some(_)) = (terms.last_mut(), self.commands.reward_term()) {
+        if let Some(term) = terms.get_mut(T::REWARD_TERMS.len()) {
             *term = charge;
         }
         if self.sensors.is_on() {
             self.task.observe(parts.task, self.sensors.truth(parts.sensors));
             self.sensors.read_next(*level, parts.sensors, parts.clock);
+        }
+        if let Some(expression) = &self.expression {
+            self.replace_reward(expression, block, actions, &mut outcome);
         }
         outcome
     }
@@ -267,12 +356,12 @@ impl<T: Task> Simulator for WithEffects<T> {
         let (own, optional) = infos.split_at_mut(self.task_infos);
         self.task.report(parts.task, own);
         if !optional.is_empty() {
-            let (last_step, rest) = optional.split_at_mut(parts.last_step.len());
+            let (last_step, rest) = optional.split_at_mut(self.reported_step.len());
             let (true_state, parameters) = rest.split_at_mut(rest.len() - self.layout.parameters().len());
             for (info, &(_, row)) in parameters.iter_mut().zip(self.layout.parameters()) {
                 *info = block[row];
             }
-            last_step.copy_from_slice(parts.last_step);
+            last_step.copy_from_slice(&block[self.reported_step]);
             if !true_state.is_empty() {
                 self.task.report_true_state(parts.task, true_state);
             }

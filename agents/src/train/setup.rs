@@ -67,10 +67,16 @@ impl Setup {
         self.test.check_starts()?;
         self.wide_test.iter().try_for_each(FinalTest::check_starts).context(ABOUT_THE_WIDE_TEST)?;
 
+        // With a reward expression, even a task that has no terms of its own has one for its actions' changes.
         let mut with_terms = config.training_env();
         with_terms.config.insert("info_reward_terms".into(), true.into());
         let has_reward = with_terms.spec(&training.client)?.info_keys.iter().any(|key| key.role() == Role::RewardTerm);
-        ensure!(has_reward, "{} sets no task and gives no reward, so there is nothing to learn", config.env_id);
+        let advice = "write one with --set env.reward=EXPRESSION";
+        ensure!(
+            has_reward,
+            "{} sets no task and gives no reward, so there is nothing to learn: {advice}",
+            config.env_id
+        );
         Ok(())
     }
 }

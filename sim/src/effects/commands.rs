@@ -77,8 +77,8 @@ impl Commands {
         if self.kept == 0 { 0 } else { (self.kept + 1) * self.size + 1 }
     }
 
-    pub fn reward_term(&self) -> Option<&'static str> {
-        self.penalties.iter().any(|&penalty| penalty > 0.0).then_some("reward_fin_travel")
+    pub fn charges_for_travel(&self) -> bool {
+        self.penalties.iter().any(|&penalty| penalty > 0.0)
     }
 
     pub fn reset(&self, rows: &mut [Row], lane: usize, key: EpisodeKey) {

@@ -89,7 +89,11 @@ impl<'a> Chunk<'a> {
                     continue;
                 }
                 if outcome.diverged >> lane & 1 == 1 {
-                    return Err(Error::Failed { env: block.first_env + lane, cause: "diverged" });
+                    return Err(Error::Failed { env: block.first_env + lane, cause: "diverged".into() });
+                }
+                if let Some((_, fault)) = outcome.reward_faults.iter().find(|fault| fault.0 == lane) {
+                    let cause = format!("has a \"reward\" that is not finite: {fault}");
+                    return Err(Error::Failed { env: block.first_env + lane, cause });
                 }
                 episode.steps += 1;
                 rewards[lane] = outcome.reward.0[lane];
@@ -137,7 +141,7 @@ impl Block<'_> {
         let (observations, infos) = sensed.split_at_mut(self.simulator.spec().observations.len());
         let first_with_nan = self.simulator.observe(self.rows, observations, infos).trailing_zeros() as usize;
         if first_with_nan < self.episodes.len() {
-            return Err(Error::Failed { env: self.first_env + first_with_nan, cause: "diverged to NaN" });
+            return Err(Error::Failed { env: self.first_env + first_with_nan, cause: "diverged to NaN".into() });
         }
         Ok((observations, infos))
     }
@@ -164,7 +168,7 @@ impl Block<'_> {
             let start = request.start(env, self.simulator.spec().start.len());
             self.simulator
                 .reset(self.rows, lane, &mut episode.rng, start)
-                .map_err(|cause| Error::Failed { env, cause })?;
+                .map_err(|cause| Error::Failed { env, cause: cause.into() })?;
         }
         self.refresh();
         Ok(())

@@ -179,7 +179,7 @@ fn a_diverging_simulation_says_so_until_it_is_reset() {
     let size = state.values.len() / 3;
     state.values[2 * size + pitch_rate] = 1e9;
     pool.restore(&state).unwrap();
-    assert_eq!(pool.step(&[0.0; 3], || None), Err(Error::Failed { env: 2, cause: "diverged" }));
+    assert_eq!(pool.step(&[0.0; 3], || None), Err(Error::Failed { env: 2, cause: "diverged".into() }));
     assert!(matches!(pool.step(&[0.0; 3], || None), Err(Error::NeedsReset(_))));
     reset(&mut pool, &[]);
     assert!(step(&mut pool, &[0.0; 3]).rewards.iter().all(|reward| reward.is_finite()));

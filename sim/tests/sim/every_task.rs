@@ -26,6 +26,7 @@ fn troubled(id: &str) -> Value {
     let mut effects = json!({
         "info_parameters": true, "size_scale": [0.9, 1.2], "drag_scale": [0.5, 2],
         "actuator_failure": 0.8, "actuator_failure_seconds": [0, 3], "battery_wh": 1, "battery_charge": [0.5, 1],
+        "reward": "reward - previous_reward_fin_travel + exp(-time) + previous_time * previous_is_success",
         "sensor_rate": {sensor: 0.7}, "sensor_latency": {sensor: 0.5},
     });
     effects.as_object_mut().unwrap().retain(|key, _| plain.config.contains_key(key));

@@ -14,6 +14,7 @@ mod navigation;
 mod pinned;
 mod pose_keeping;
 mod reference;
+mod rewards;
 mod routes;
 mod sensor_timing;
 mod sheets;
