@@ -256,3 +256,12 @@ def test_a_task_with_no_reward_is_refused_by_every_command(tmp_path, depth_run):
     assert "the policy observes" in refusal("eval", depth_run, "--env=AuvFree-v0")
     for command in ("eval", "compare", "tune"):
         assert "Baselines that can: none" in refusal(command, "pid", "--env=AuvFree-v0")
+
+
+def test_a_reward_expression_makes_a_task_that_is_trained_and_scored(tmp_path):
+    recipe = 'env_id = "AuvFree-v0"\nalgorithm = "ddpg"\nsteps = 400\ntest_episodes = 2\nenv.max_episode_steps = 20\n'
+    (tmp_path / "free.toml").write_text(recipe)
+    agent("train", "free.toml", "--set=env.reward=2 + (time > 1.55)", "--out=run", cwd=tmp_path)
+    assert json.loads(agent("eval", tmp_path / "run", "--episodes=2", "--json"))["return"] == 45
+    assert json.loads(agent("eval", tmp_path / "run", "--episodes=2", "--json", "--set=env.reward=-1"))["return"] == -20
+    assert '"log(-time)" gives NaN' in refusal("eval", tmp_path / "run", "--set=env.reward=1 + log(-time)")
