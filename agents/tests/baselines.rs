@@ -51,9 +51,10 @@ fn the_papers_observation_gives_the_same_flight() {
 #[test]
 fn every_shipped_file_flies_its_task_and_names_the_command_that_made_it() {
     for toml in SHIPPED {
-        let GainsFile { baseline, env_id, command, .. } = GainsFile::from_toml(toml).unwrap();
+        let GainsFile { baseline, env_id, command, env, .. } = GainsFile::from_toml(toml).unwrap();
+        let settings: String = env.iter().map(|(key, value)| format!(" --set env.{key}={value}")).collect();
         assert!(command.starts_with(&format!("auv-agent tune {baseline} --env {env_id} ")), "{command}");
-        assert!(eval(&format!("{baseline} --env {env_id} --episodes 2"))["return"].is_finite());
+        assert!(eval(&format!("{baseline} --env {env_id}{settings} --episodes 2"))["return"].is_finite());
     }
 }
 

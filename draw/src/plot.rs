@@ -40,11 +40,26 @@ pub struct Picture {
 }
 
 impl Picture {
-    pub fn above(self, lower: Self) -> String {
-        let (width, height) = self.size;
-        let mut both = Svg::new(width, height + lower.size.1);
-        both.push(format_args!(r#"{}<g transform="translate(0 {height})">{}</g>"#, self.markup, lower.markup));
-        both.finish()
+    pub fn new(svg: Svg, size: Point) -> Self {
+        Self { markup: svg.finish(), size }
+    }
+
+    pub fn above(self, lower: Self) -> Self {
+        let corner = (0.0, self.size.1);
+        self.joined(lower, corner)
+    }
+
+    pub fn beside(self, right: Self) -> Self {
+        let corner = (self.size.0, 0.0);
+        self.joined(right, corner)
+    }
+
+    /// Puts another picture's upper left corner at a pixel of this one.
+    fn joined(self, other: Self, (x, y): Point) -> Self {
+        let size = (self.size.0.max(x + other.size.0), self.size.1.max(y + other.size.1));
+        let mut both = Svg::new(size.0, size.1);
+        both.push(format_args!(r#"{}<g transform="translate({x} {y})">{}</g>"#, self.markup, other.markup));
+        Self::new(both, size)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Checks pictures by their pixels. Each is also left in `target/tmp/pictures`, to be looked at.
 
-use std::{fs, path::Path};
+use std::{fs, ops::Range, path::Path};
 
 use auv_draw::{Chart, Frame, Series, Style, TrailPoint, paths_svg, png, rgb, scene_svg};
 use auv_proto::v1::{
@@ -13,6 +13,7 @@ use proptest::test_runner::RngSeed;
 const HULL: [u8; 3] = [0xff, 0xd2, 0x1f];
 const OBSTACLE: [u8; 3] = [0x66, 0x73, 0x7f];
 const ECHO: [u8; 3] = [0xc1, 0x12, 0x1f];
+const FORCE: [u8; 3] = [0xa8, 0x44, 0x7c];
 const FIRST_SERIES: [u8; 3] = [0x00, 0x72, 0xb2];
 
 fn paint(name: &str, svg: &str) -> Frame {
@@ -257,14 +258,14 @@ fn open_water(radius: f64, steps: u32) -> (Scene, Vec<TrailPoint>) {
     (scene, (0..steps).map(point).collect())
 }
 
+fn crop(frame: &Frame, columns: Range<usize>, rows: Range<usize>) -> Frame {
+    let row = |y: usize| &frame.pixels[3 * y * frame.width..][3 * columns.start..3 * columns.end];
+    Frame { width: columns.len(), height: rows.len(), pixels: rows.flat_map(row).copied().collect() }
+}
+
 /// The map and the panel below it.
 fn halves(frame: &Frame) -> [Frame; 2] {
-    let (map, panel) = frame.pixels.split_at(3 * frame.width * 588);
-    [map, panel].map(|pixels| Frame {
-        width: frame.width,
-        height: pixels.len() / 3 / frame.width,
-        pixels: pixels.into(),
-    })
+    [0..588, 588..frame.height].map(|rows| crop(frame, 0..600, rows))
 }
 
 #[test]
@@ -272,7 +273,7 @@ fn open_water_fits_the_trail_and_shows_the_depth() {
     for radius in [3.0, 400.0] {
         let (scene, trail) = open_water(radius, 419);
         let frame = paint(&format!("open-{radius}"), &scene_svg(&scene, &trail));
-        assert_eq!((frame.width, frame.height), (600, 832));
+        assert_eq!((frame.width, frame.height), (880, 832));
         // It is back at the circle's southern end, and at its deepest.
         let [on_map, in_panel] = halves(&frame).map(|half| centre(&half, HULL).unwrap());
         assert!(on_map.0.abs_diff(324) < 12 && on_map.1.abs_diff(498) < 6, "{on_map:?}");
@@ -287,7 +288,6 @@ fn open_water_fits_the_trail_and_shows_the_depth() {
 #[test]
 fn markers_and_polylines_are_in_every_view() {
     const TO_REACH: [u8; 3] = [0x00, 0x7a, 0x59];
-    const FORCE: [u8; 3] = [0xa8, 0x44, 0x7c];
     let pose = Pose { z: -4.0, ..Pose::default() };
     let marker = |label: &str, purpose: Purpose, shape: Shape, pose, size| Marker {
         label: label.into(),
@@ -319,5 +319,38 @@ fn markers_and_polylines_are_in_every_view() {
         let [force, hull, target, dock] =
             [FORCE, HULL, TO_REACH, OBSTACLE].map(|colour| centre(view, colour).unwrap().0);
         assert!(force < hull && hull < target && target < dock);
+    }
+}
+
+#[test]
+fn close_ups_show_the_attitude_and_bars_the_effort() {
+    const NOSE: [u8; 3] = [0xe8, 0x79, 0x1c];
+    const TOP: [u8; 3] = [0xff, 0xf0, 0xa8];
+    let thruster =
+        |name: &str, actual| Actuator { name: name.into(), unit: "N".into(), actual, commanded: 0.0, limit: 50.0 };
+    let pose = Pose { z: -9.0, roll: 0.6, pitch: 0.5, heading: 2.4, ..Pose::default() };
+    let at = Vector { x: 0.0, y: 0.0, z: -9.0 };
+    let torpedo = Scene {
+        view: View::Top.into(),
+        pose: Some(pose),
+        vehicle_length: 1.0,
+        actuators: vec![thruster("<ahead>", 50.0), thruster("astern", -25.0)],
+        ..Scene::default()
+    };
+    let force = Polyline { purpose: Purpose::Force.into(), points: vec![at; 2], ..Polyline::default() };
+    let frame = Scene { polylines: vec![force], ..torpedo.clone() };
+    for (name, scene) in [("torpedo", torpedo), ("frame", frame)] {
+        let svg = scene_svg(&scene, &[]);
+        assert!(svg.contains(">&lt;ahead&gt;<") && svg.contains(">-25.0 N<"));
+        let picture = paint(&format!("close-{name}"), &svg);
+        let [above, starboard, astern] = [36, 220, 404].map(|top| crop(&picture, 600..856, top..top + 156));
+        // The middle of each view is at (128, 78).
+        let nose = centre(&above, NOSE).unwrap();
+        assert!(nose.0 < 120 && nose.1 < 70, "{name} heads north-west: {nose:?}");
+        let top = centre(&starboard, TOP).unwrap();
+        assert!(top.0 < 128 && centre(&starboard, NOSE).is_none_or(|nose| nose.1 < 70), "{name} climbs: {top:?}");
+        assert!(centre(&astern, TOP).unwrap().0 > 128, "{name} leans to starboard");
+        let [first, second] = [588, 610].map(|top| centre(&crop(&picture, 600..880, top..top + 22), FORCE).unwrap().0);
+        assert!(first.abs_diff(168) <= 1 && second.abs_diff(129) <= 1, "{first} {second}");
     }
 }

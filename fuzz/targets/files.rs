@@ -5,7 +5,7 @@ use auv_fuzz::Checked;
 use auv_proto::Config;
 use serde_json::json;
 
-const READERS: [(&str, &str); 7] = [
+const READERS: [(&str, &str); 9] = [
     ("AuvDepth-v0", "vehicle"),
     ("AuvNavigate3d-v0", "vehicle"),
     ("AuvFree-v0", "vehicle"),
@@ -13,6 +13,8 @@ const READERS: [(&str, &str); 7] = [
     ("AuvSonarSea-v0", "obstacles"),
     ("AuvNavigate3d-v0", "obstacles"),
     ("AuvTerrain-v0", "seabed"),
+    ("AuvPath-v0", "path"),
+    ("AuvTrack-v0", "trajectory"),
 ];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

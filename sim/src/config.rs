@@ -107,19 +107,26 @@ impl Drawn {
 /// default. A key that no part asks for is unknown.
 pub(crate) struct Keys<'a> {
     preset: &'a Config,
+    /// The preset's changes for the vehicle at hand.
+    adapted: Config,
     overrides: &'a Config,
     resolved: Config,
 }
 
 impl<'a> Keys<'a> {
     pub fn new(preset: &'a Config, overrides: &'a Config) -> Self {
-        Self { preset, overrides, resolved: Config::new() }
+        Self { preset, adapted: Config::new(), overrides, resolved: Config::new() }
+    }
+
+    /// Changes the preset of keys that `read` has yet to take, where the id's own would not suit the user's vehicle.
+    pub fn adapt_preset(&mut self, changes: Value) {
+        self.adapted.extend(table(changes));
     }
 
     pub fn read<C: Serialize + DeserializeOwned>(&mut self, defaults: C) -> Result<C, Error> {
         let mut own = table(defaults);
         for (key, value) in &mut own {
-            if let Some(chosen) = self.overrides.get(key).or(self.preset.get(key)) {
+            if let Some(chosen) = self.overrides.get(key).or(self.adapted.get(key)).or(self.preset.get(key)) {
                 *value = chosen.clone();
             }
         }

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use crate::config::{self, Config, Keys};
 use crate::simulator::{Simulator, simulator};
-use crate::tasks::pose_keeping::PoseKeeping;
 use crate::tasks::{avoidance::Avoidance, depth::Depth, free::Free, navigation::Navigation, terrain::Terrain};
+use crate::tasks::{dock::Docking, path::PathFollowing, pose_keeping::PoseKeeping};
 use crate::{Error, Spec};
 
 struct Entry {
@@ -142,7 +142,49 @@ const REGISTRY: &[Entry] = &[
             }))
         },
     },
+    Entry {
+        id: "AuvPath-v0",
+        description: "Follow a survey line or waypoints in three dimensions with a REMUS 100, in a cross-current.",
+        build: |keys| simulator(keys, PathFollowing::new),
+        preset: || {
+            let noise = json!({"offset_starboard": 0.03, "offset_down": 0.02});
+            under_way_at_sea(json!({"max_episode_steps": 1200, "current_speed": [0.1, 0.45]}), noise)
+        },
+    },
+    Entry {
+        id: "AuvDock-v0",
+        description: "Enter a funnel with a BlueROV2 Heavy in a cross-current, guided by a slow and late acoustic fix.",
+        build: |keys| simulator(keys, Docking::new),
+        preset: || {
+            let own = json!({
+                "vehicle": "bluerov2-heavy", "max_episode_steps": 600, "current_speed": [0.1, 0.3],
+                "sensor_rate": {"fix": 1}, "sensor_latency": {"fix": 0.8},
+            });
+            let mut preset = under_way_at_sea(own, json!({"fix": 0.08, "offset_down": 0.01}));
+            preset["sensor_dropout"]["fix"] = json!(0.2);
+            preset
+        },
+    },
 ];
+
+/// The vehicle, the water and the sensors of following a path and of docking, with an id's `own` keys and sensors.
+fn under_way_at_sea(own: Value, own_noise: Value) -> Value {
+    let mut noise = config::table(json!({
+        "yaw": 0.005, "roll": 0.003, "pitch": 0.003, "u": 0.02,
+        "ground_u": 0.01, "ground_v": 0.01, "ground_w": 0.01, "p": 0.005, "q": 0.005, "r": 0.005,
+    }));
+    noise.extend(config::table(own_noise));
+    let mut preset = config::table(json!({
+        "action_delay": [0, 1], "action_history": 1, "fin_rate_limit_deg": 30, "fin_travel_penalty": 0.03,
+        "current_direction_deg": [-180, 180], "current_vertical": [-0.02, 0.02],
+        "current_gust": 0.05, "current_gust_vertical": 0.02,
+        "sensor_noise": noise,
+        "sensor_bias": {"ground_u": 0.005, "ground_v": 0.005, "ground_w": 0.005, "p": 0.002, "q": 0.002, "r": 0.002},
+        "sensor_dropout": {"ground_u": 0.02, "ground_v": 0.02, "ground_w": 0.02},
+    }));
+    preset.extend(config::table(own));
+    preset.into()
+}
 
 /// The vehicle, the water and the sensors of holding station and of tracking, with an id's `own` keys.
 fn hovering_at_sea(own: Value) -> Value {

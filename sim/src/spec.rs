@@ -81,7 +81,6 @@ impl Component {
     }
 
     /// How long ago a group's reading was measured. A task puts out 0 for it, and the sensors fill it in.
-    #[allow(dead_code)]
     pub(crate) fn age_of(group: &'static str, usual_seconds: f64) -> Self {
         let age = Self::new(format!("{group}_age"), "s", [0.0, 100.0 * usual_seconds], usual_seconds);
         Self { is_age: true, ..age.in_group(group).with_meaning(format!("the time since the {group} was measured")) }

@@ -6,6 +6,7 @@ use nalgebra::{Vector3, Vector6};
 use super::design::{ControlLaw, Design};
 use super::gains::gains;
 use super::hover_model::{HoverModel, halves, joined};
+use super::line;
 use super::pose_law::{self, Motion, MotionSensors, PoseLaw, SetPoint};
 use super::task_info::{Reading, TaskInfo};
 use crate::vehicle::state::{AXES, STATE_NAMES, U};
@@ -38,6 +39,9 @@ struct Positioning {
 }
 
 pub fn design(task: &TaskInfo) -> Result<Design> {
+    if line::is_in(task) {
+        return line::thrusters::design(task);
+    }
     let six = |names: [String; 6]| task.readings(names.each_ref().map(String::as_str));
     let look_ahead = task.key::<Vec<f64>>("look_ahead_seconds").ok().and_then(|seconds| seconds.first().copied());
     let reference = ReferenceSensors {

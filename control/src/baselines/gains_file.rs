@@ -17,8 +17,11 @@ macro_rules! shipped {
 }
 
 pub const SHIPPED: &[&str] = shipped![
+    "dp-AuvDock-v0",
     "dp-AuvStation-v0",
     "dp-AuvTrack-v0",
+    "los-AuvDock-v0",
+    "los-AuvPath-v0",
     "lqr-AuvDepth-v0",
     "pid-AuvDepth-v0",
     "pid-AuvDepthSea-v0",

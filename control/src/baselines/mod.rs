@@ -9,6 +9,7 @@ mod gains;
 mod gains_file;
 mod histogram;
 mod hover_model;
+mod line;
 mod linearize;
 mod lqr;
 mod pitch_autopilot;
@@ -48,6 +49,7 @@ pub const BASELINES: &[Baseline] = &[
     Baseline { name: "shortest-path", usual_env: "AuvSonar-v0", design: shortest_path::design },
     Baseline { name: "vfh", usual_env: "AuvSonarSea-v0", design: vfh::design },
     Baseline { name: "dp", usual_env: "AuvStation-v0", design: dp::design },
+    Baseline { name: "los", usual_env: "AuvPath-v0", design: line::fins::design },
 ];
 
 impl Baseline {

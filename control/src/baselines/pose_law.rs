@@ -173,6 +173,11 @@ impl PoseLaw {
         }
     }
 
+    /// As last estimated, in the body's axes.
+    pub fn current(&self) -> Vector3<f64> {
+        self.current.unwrap_or_default()
+    }
+
     /// The current is the velocity over the ground, less what the model expects through the water.
     fn estimate_current(
         &mut self,

@@ -75,7 +75,7 @@ fn draw_label(plot: &mut Plot, (x, y): Point, label: &str, colour: &str) {
     }
 }
 
-fn colour(purpose: Purpose) -> &'static str {
+pub fn colour(purpose: Purpose) -> &'static str {
     match purpose {
         Purpose::NoPurpose => "#24313d",
         Purpose::ToReach => "#007a59",

@@ -1,6 +1,8 @@
 //! Pictures of a render state.
 
+mod close_ups;
 mod depth_history;
+mod hull;
 mod marks;
 mod section;
 mod side;
@@ -10,7 +12,7 @@ mod trail;
 use auv_proto::v1::{Beam, Pose, Scene, View};
 
 use crate::chart::{Style, colours_and_legend, draw_series};
-use crate::plot::Plot;
+use crate::plot::{Picture, Plot};
 use crate::svg::{Path, Point};
 pub use trail::TrailPoint;
 
@@ -23,7 +25,8 @@ const WATER: &str = "#dcedf7";
 const PANEL_AREA: Point = (504.0, 160.0);
 
 /// One frame of a video: 800 by 400 pixels from the side, and 600 by 588 from the top, or 600 by 832 with the panel that
-/// shows the depth in a three-dimensional task. `trail` holds the episode's earlier moments, oldest first.
+/// shows the depth in a three-dimensional task. In open water, close-ups of the vehicle make that 880 by 832. `trail`
+/// holds the episode's earlier moments, oldest first.
 pub fn scene_svg(scene: &Scene, trail: &[TrailPoint]) -> String {
     let time = format!("t = {:.1} s", scene.time);
     if scene.view() == View::Side {
@@ -32,19 +35,20 @@ pub fn scene_svg(scene: &Scene, trail: &[TrailPoint]) -> String {
         return plot.finish(&time, &side::readings(scene), side::AXES, &[]).markup;
     }
     let map = top::frame(scene, trail).finish(&time, &top::readings(scene), top::AXES, &[]);
-    let (panel, axes) = if let Some(floor_depth) = scene.floor_depth {
-        (section::frame(scene, floor_depth), section::AXES)
-    } else if scene.arena.is_none() {
-        let now = TrailPoint::of(scene);
-        let mut plot = depth_history::plot(scene, trail.iter().chain([&now]), &[]);
-        plot.line(thinned(trail).chain([&now]).map(depth_history::project), TRAIL);
-        let dot = plot.pixel(depth_history::project(&now));
-        plot.svg.path(Path::default().circle(dot, 4.0), HULL);
-        (plot, depth_history::AXES)
-    } else {
+    let with_panel = |map: Picture, panel: Plot, axes| map.above(panel.finish("", &side::readings(scene), axes, &[]));
+    if let Some(floor_depth) = scene.floor_depth {
+        return with_panel(map, section::frame(scene, floor_depth), section::AXES).markup;
+    }
+    if scene.arena.is_some() {
         return map.markup;
-    };
-    map.above(panel.finish("", &side::readings(scene), axes, &[]))
+    }
+    let now = TrailPoint::of(scene);
+    let mut depths = depth_history::plot(thinned(trail).chain([&now]), &[]);
+    depth_history::draw_wanted(&mut depths, thinned(trail).chain([&now]));
+    depths.line(thinned(trail).chain([&now]).map(depth_history::project), TRAIL);
+    let dot = depths.pixel(depth_history::project(&now));
+    depths.svg.path(Path::default().circle(dot, 4.0), HULL);
+    with_panel(map, depths, depth_history::AXES).beside(close_ups::column(scene)).markup
 }
 
 /// Whole episodes over the scene's map or target. Paths take their colours as a chart's [`crate::Series`] do.
@@ -76,12 +80,14 @@ pub fn paths_svg(title: &str, scene: &Scene, paths: &[(String, Vec<TrailPoint>)]
     if scene.arena.is_some() {
         return map(&legend).markup;
     }
-    let depths = with_paths(depth_history::plot(scene, points.clone(), &legend), depth_history::project);
-    map(&[]).above(depths.finish("", "", depth_history::AXES, &legend))
+    let mut depths = depth_history::plot(points.clone(), &legend);
+    trails.iter().for_each(|trail| depth_history::draw_wanted(&mut depths, thinned(trail)));
+    let depths = with_paths(depths, depth_history::project);
+    map(&[]).above(depths.finish("", "", depth_history::AXES, &legend)).markup
 }
 
 /// At most 2,048 of the points. The stride is a power of two, so that the same ones are kept from frame to frame.
-fn thinned(trail: &[TrailPoint]) -> impl Iterator<Item = &TrailPoint> {
+fn thinned(trail: &[TrailPoint]) -> impl Iterator<Item = &TrailPoint> + Clone {
     trail.iter().step_by(trail.len().div_ceil(2048).next_power_of_two())
 }
 

@@ -3,7 +3,7 @@
 use auv_proto::v1::{Pose, Scene};
 
 use super::trail::TrailPoint;
-use super::{GOAL, OBSTACLE, WATER, draw_beams, draw_trail, draw_vehicle, marks};
+use super::{GOAL, OBSTACLE, WATER, draw_beams, draw_trail, draw_vehicle, hull, marks};
 use crate::axis::Range;
 use crate::plot::{Key, Plot};
 use crate::svg::{Path, Point};
@@ -30,7 +30,11 @@ pub fn frame(scene: &Scene, trail: &[TrailPoint]) -> Plot {
     draw_current(&mut plot, scene);
     draw_trail(&mut plot, trail, &pose, project);
     let length = (scene.vehicle_length * plot.scale()).max(SHORTEST_HULL);
-    draw_vehicle(&mut plot, project(&pose), pose.heading, length, r#"<path d="M55 0L-45-32L-25 0L-45 32z"/>"#);
+    let outline = match hull::frame_size(scene) {
+        Some(half) => format!("M35 {0:.0}H-50V-{0:.0}H35L50 0z", 50.0 * half.y / half.x),
+        None => "M55 0L-45-32L-25 0L-45 32z".into(),
+    };
+    draw_vehicle(&mut plot, project(&pose), pose.heading, length, &format!(r#"<path d="{outline}"/>"#));
     plot
 }
 

@@ -6,7 +6,6 @@
 mod columns;
 pub mod obstacles;
 pub mod seabed;
-#[allow(dead_code, reason = "its tasks are yet to be registered")]
 pub mod waypoints;
 
 use std::fmt::Display;

@@ -238,7 +238,7 @@ impl Task for Free {
 
     #[inline(always)]
     fn report_true_state<S: Simd>(&self, simd: S, block: &[Row], out: &mut Readout<InfoKey>) {
-        self.read(simd, block, out, |component| InfoKey::value(format!("true_{}", component.name), component.unit));
+        self.read(simd, block, out, super::instruments::true_value_of);
         let water = self.flight.water.velocity(simd, block);
         out.vector(["true_water_east", "true_water_north", "true_water_up"], "m/s", water);
     }

@@ -61,9 +61,7 @@ impl GoalRewards {
 
     #[inline(always)]
     pub fn ending<S: Simd>(&self, simd: S, ending: &Ending<S>) -> Lanes<S> {
-        let otherwise = ending.left.select(splat(simd, self.out_of_bounds_reward), splat(simd, 0.0));
-        let otherwise = ending.collided.select(splat(simd, self.collision_reward), otherwise);
-        ending.arrived.select(splat(simd, self.goal_reward), otherwise)
+        ending.reward(simd, [self.goal_reward, self.collision_reward, self.out_of_bounds_reward])
     }
 }
 
@@ -71,6 +69,14 @@ impl<S: Simd> Ending<S> {
     #[inline(always)]
     pub fn any(&self) -> Mask<S> {
         self.arrived | self.collided | self.left
+    }
+
+    /// Takes what arriving, colliding and leaving each pay.
+    #[inline(always)]
+    pub fn reward(&self, simd: S, [arrived, collided, left]: [f64; 3]) -> Lanes<S> {
+        let otherwise = self.left.select(splat(simd, left), splat(simd, 0.0));
+        let otherwise = self.collided.select(splat(simd, collided), otherwise);
+        self.arrived.select(splat(simd, arrived), otherwise)
     }
 }
 

@@ -31,7 +31,7 @@ pub fn in_body<S: Simd>(pose: &Pose<S>, vector: Vector<S>) -> Vector<S> {
 
 /// The velocity over the ground and the rates of turn.
 #[inline(always)]
-fn ground_motion<S: Simd>(flight: &SpatialFlight, block: &[Row], pose: &Pose<S>) -> [Vector<S>; 2] {
+pub fn ground_motion<S: Simd>(flight: &SpatialFlight, block: &[Row], pose: &Pose<S>) -> [Vector<S>; 2] {
     let simd = pose.position[0].simd;
     let [.., u, v, w, p, q, r] = flight.motion(simd, block);
     let water = in_body(pose, flight.water.velocity(simd, block));
@@ -68,6 +68,11 @@ pub fn observe_fins<S: Simd>(simd: S, flight: &SpatialFlight, block: &[Row], out
             out.put(flight.actuator_state(simd, block, index), || flight.actuator_component(index, &actuator.name));
         }
     }
+}
+
+/// Describes the info that holds an observation's true value.
+pub fn true_value_of(observation: Component) -> InfoKey {
+    InfoKey::value(format!("true_{}", observation.name), observation.unit)
 }
 
 /// Puts out the true motion, the water's velocity along the body's axes, and each actuator's state.

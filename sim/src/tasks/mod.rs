@@ -2,12 +2,16 @@
 
 pub mod avoidance;
 pub mod depth;
+pub mod dock;
 pub mod free;
 mod goal;
 mod instruments;
 pub mod navigation;
+pub mod path;
 pub mod pose_keeping;
 pub mod terrain;
+mod transit;
+mod usual_draws;
 
 use std::ops::RangeInclusive;
 

@@ -274,6 +274,15 @@ impl Vehicle {
         self.actuators.iter().filter(|actuator| actuator.role() == Role::Propeller).map(Actuator::gain).sum()
     }
 
+    /// What all its thrusters draw together at a command of 1, in watts.
+    pub fn full_thruster_power(&self) -> f64 {
+        let power = |actuator: &Actuator| match &actuator.kind {
+            ActuatorKind::Thruster { curve, .. } => curve.at(1.0).power,
+            _ => 0.0,
+        };
+        self.actuators.iter().map(power).sum()
+    }
+
     /// Where the propellers' thrust and the drag balance in level flight. It is 0 if either is missing.
     pub fn cruise_speed(&self) -> f64 {
         let thrust = self.propeller_thrust();
@@ -287,5 +296,10 @@ impl Vehicle {
         } else {
             0.0
         }
+    }
+
+    /// The speed by which observations are scaled: the cruise speed, or a small ROV's for a vehicle that has none.
+    pub fn usual_speed(&self) -> f64 {
+        Some(self.cruise_speed()).filter(|&cruise| cruise > 0.0).unwrap_or(0.5)
     }
 }

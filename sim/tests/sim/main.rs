@@ -2,6 +2,7 @@
 
 mod avoidance;
 mod depth;
+mod dock;
 mod drawn_vehicles;
 mod effects;
 mod every_task;
@@ -11,6 +12,7 @@ mod files;
 mod free;
 mod long_steps;
 mod navigation;
+mod path;
 mod pinned;
 mod pose_keeping;
 mod reference;
@@ -24,3 +26,4 @@ mod support;
 mod terrain;
 mod vehicles;
 mod water;
+mod waypoint_files;
