@@ -71,6 +71,18 @@ fn the_baselines_at_sea_are_no_straw_men() {
 }
 
 #[test]
+fn in_traffic_vfh_gains_by_its_tracker_and_a_file_with_no_tracker_still_flies() {
+    let tracking = eval("vfh --env AuvTraffic-v0 --episodes 200");
+    let off = ["closing_share", "opening_share", "crossing_share", "margin_per_speed_s"];
+    let off: String = off.iter().map(|gain| format!(" --set gains.{gain}=0")).collect();
+    let blind = eval(&format!("vfh --env AuvTraffic-v0 --episodes 200{off}"));
+    assert!(tracking["success_rate"] > (blind["success_rate"] + 0.05).max(0.78), "{tracking:?} {blind:?}");
+
+    let released = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/stored/v1-vfh-gains.toml");
+    assert!(eval(&format!("'{released}' --episodes 200"))["success_rate"] >= 0.97);
+}
+
+#[test]
 fn a_step_response_is_measured_for_each_set_point_and_never_over_a_seabed() {
     let schedule = eval("pid --episodes 1 --set env.target_schedule=[[0,5],[50,2]]");
     assert!(schedule["overshoot_m"] < 0.5 && schedule["steady_rms_m"] < 0.05, "{schedule:?}");
@@ -135,6 +147,7 @@ fn mistakes_are_refused_with_their_cause() {
     assert_refused("eval pid --env AuvSonar-v0", "pid cannot fly AuvSonar-v0");
     assert_refused("tune potential-field --env AuvDepth-v0", "potential-field cannot fly AuvDepth-v0");
     assert_refused("eval potential-field --env AuvSonarSea-v0", "Baselines that can: vfh");
+    assert_refused("eval vfh --env AuvNavigate3d-v0 --set env.vehicle=bluerov2-heavy", "steers by a rudder");
     assert_refused("eval pid --set env.observation=sea", "`auv-agent tune pid --env AuvDepth-v0");
     assert_refused("eval shortest-path --set env.current_speed=0.2", "\"current_speed\" must be 0");
     assert_refused("linearize --set env.hydrodynamic_spread=0.1", "at random");

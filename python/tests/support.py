@@ -91,7 +91,7 @@ def varied(env_id):
     """A config under which seeds matter, and episodes soon end in every way that the task has."""
     if env_id == "AuvDepth-v0":
         return {"max_episode_steps": 17, "start_noise": 1.0, "target_depth": [2.0, 9.0]}
-    if env_id == "AuvSonarSea-v0":
+    if env_id in ("AuvSonarSea-v0", "AuvTraffic-v0"):
         return {"max_episode_steps": 17, "step_seconds": 2.0}
     if env_id.startswith("AuvSonar"):
         return {"max_episode_steps": 17, "speed": 4.0}

@@ -158,7 +158,7 @@ impl Layout {
         self.rows
     }
 
-    /// The rows that observations and infos may read: those before any map.
+    /// The rows that observations and infos can count on. While they describe themselves, a block has no map.
     pub fn observable_rows(&self) -> usize {
         self.first_map_row.unwrap_or(self.rows)
     }

@@ -90,13 +90,17 @@ const REGISTRY: &[Entry] = &[
         id: "AuvSonarSea-v0",
         description: "Steer a REMUS 100 to a goal in a current, past circles, polygons and moving obstacles, by an imperfect sonar.",
         build: |keys| simulator(keys, Navigation::level),
+        preset: || sonar_at_sea(json!({"polygon_count": 4, "moving_count": 3})),
+    },
+    Entry {
+        id: "AuvTraffic-v0",
+        description: "Steer a REMUS 100 to a goal by sonar, through a field of fast moving obstacles that fills the arena.",
+        build: |keys| simulator(keys, Navigation::level),
         preset: || {
-            json!({
-                "max_episode_steps": 500, "polygon_count": 4, "moving_count": 3, "history": 2, "fin_rate_limit_deg": 30,
-                "current_speed": [0, 0.4], "current_direction_deg": [-180, 180], "current_gust": 0.05,
-                "sonar_miss": 0.05, "sonar_ghost": 0.01,
-                "sensor_noise": {"sonar": 0.005, "goal_bearing": 0.005, "vx": 0.02, "ground_forward": 0.02, "ground_port": 0.02, "turn_rate": 0.003},
-            })
+            sonar_at_sea(json!({
+                "obstacle_area": [-30, 130], "obstacle_count": 9, "polygon_count": 9,
+                "moving_count": 22, "moving_speed": [0.5, 1.2],
+            }))
         },
     },
     Entry {
@@ -206,6 +210,18 @@ fn hovering_at_sea(own: Value) -> Value {
     preset.into()
 }
 
+/// The water and the sensors that the level avoidance tasks share, with the keys of one task's map.
+fn sonar_at_sea(map: Value) -> Value {
+    let mut preset = config::table(json!({
+        "max_episode_steps": 500, "history": 2, "fin_rate_limit_deg": 30,
+        "current_speed": [0, 0.4], "current_direction_deg": [-180, 180], "current_gust": 0.05,
+        "sonar_miss": 0.05, "sonar_ghost": 0.01,
+        "sensor_noise": {"sonar": 0.005, "goal_bearing": 0.005, "vx": 0.02, "ground_forward": 0.02, "ground_port": 0.02, "turn_rate": 0.003},
+    }));
+    preset.extend(config::table(map));
+    preset.into()
+}
+
 pub fn environment_ids() -> impl Iterator<Item = &'static str> {
     REGISTRY.iter().map(|entry| entry.id)
 }
@@ -231,11 +247,11 @@ impl Environment {
         let entry = entry.ok_or_else(|| Error::Invalid(config::unknown("environment id", id, environment_ids())))?;
         let preset = config::table((entry.preset)());
         let mut keys = Keys::new(&preset, overrides);
+        let simulator = (entry.build)(&mut keys)?;
         let TimeLimit { max_episode_steps } = keys.read(TimeLimit { max_episode_steps: None })?;
         if max_episode_steps == Some(0) {
             return Err(config::invalid("max_episode_steps", "must be at least 1, or null for no limit"));
         }
-        let simulator = (entry.build)(&mut keys)?;
         Ok(Self { id: entry.id, description: entry.description, config: keys.finish()?, max_episode_steps, simulator })
     }
 

@@ -13,6 +13,8 @@ pub struct Gain {
     /// Where `tune` searches: by ratios if `low` is positive, and otherwise by differences.
     pub low: f64,
     pub high: f64,
+    /// Its value where a file lacks it, for a gain that was added after such files were written.
+    pub default: Option<f64>,
 }
 
 impl Gain {
@@ -25,17 +27,21 @@ impl Gain {
     }
 }
 
-/// Declares `Gains`, with a field and a search range for each gain.
+/// Declares `Gains`, with a field, a search range and perhaps `= default` for each gain.
 macro_rules! gains {
-    ($($(#[$doc:meta])* $name:ident: $low:literal..$high:literal,)*) => {
+    ($($(#[$doc:meta])* $name:ident: $low:literal..$high:literal $(= $default:literal)?,)*) => {
         #[derive(Clone, Copy)]
         struct Gains {
             $($(#[$doc])* $name: f64,)*
         }
 
         impl Gains {
-            const ALL: &[$crate::baselines::gains::Gain] =
-                &[$($crate::baselines::gains::Gain { name: stringify!($name), low: $low, high: $high }),*];
+            const ALL: &[$crate::baselines::gains::Gain] = &[$($crate::baselines::gains::Gain {
+                name: stringify!($name),
+                low: $low,
+                high: $high,
+                default: [$($default)?].first().copied(),
+            }),*];
 
             fn new(values: &[f64]) -> Self {
                 let &[$($name),*] = values else { unreachable!("there is a value for each gain") };
@@ -54,8 +60,10 @@ pub fn values(gains: &[Gain], given: &Config) -> Result<Vec<f64>> {
         Some(key) => bail!(unknown("gain", key, names())),
         None => {}
     }
-    let value = |Gain { name, low, .. }: &Gain| {
-        let value = given.get(*name).with_context(|| format!("the gain \"{name}\" is missing"))?;
+    let value = |Gain { name, low, default, .. }: &Gain| {
+        let Some(value) = given.get(*name) else {
+            return default.with_context(|| format!("the gain \"{name}\" is missing"));
+        };
         let least = if *low < 0.0 { -LARGEST } else { 0.0 };
         let number = value.as_f64().filter(|number| (least..=LARGEST).contains(number));
         number.with_context(|| format!("the gain \"{name}\" must be a number from {least} to {LARGEST}, not {value}"))

@@ -32,6 +32,7 @@ pub const SHIPPED: &[&str] = shipped![
     "potential-field-AuvSonarTen-v0",
     "vfh-AuvNavigate3d-v0",
     "vfh-AuvSonarSea-v0",
+    "vfh-AuvTraffic-v0",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -22,9 +22,20 @@ gains! {
 }
 pub const GAINS: &[Gain] = Gains::ALL;
 
+/// How an echo is expected to move. The default is that it stands still.
+#[derive(Default)]
+pub struct Forecast {
+    /// Over the ground.
+    pub velocity: Vector,
+    /// The room to keep from it beyond the usual.
+    pub margin: f64,
+}
+
 #[derive(Clone)]
 struct Echo {
     place: Vector,
+    /// Over the ground.
+    velocity: Vector,
     age: f64,
     per_margin_squared: f64,
 }
@@ -44,34 +55,38 @@ impl Histogram {
     /// The vehicle has moved by `stride` and turned to port by `turn`.
     pub fn advance(&mut self, stride: Vector, turn: f64, seconds: f64) {
         let (sin, cos) = turn.sin_cos();
-        for Echo { place, age, .. } in &mut self.echoes {
-            let [ahead, port, up] = [0, 1, 2].map(|axis| place[axis] - stride[axis]);
-            *place = [ahead * cos + port * sin, port * cos - ahead * sin, up];
+        let turned = |[ahead, port, up]: Vector| [ahead * cos + port * sin, port * cos - ahead * sin, up];
+        for Echo { place, velocity, age, .. } in &mut self.echoes {
+            *place = turned([0, 1, 2].map(|axis| place[axis] - stride[axis] + velocity[axis] * seconds));
+            *velocity = turned(*velocity);
             *age += seconds;
         }
         while self.echoes.pop_front_if(|echo| echo.age >= self.gains.memory_s).is_some() {}
     }
 
-    pub fn add(&mut self, direction: Vector, range: f64) {
-        let margin = (self.gains.margin_m + self.gains.margin_per_m * range).max(0.1);
+    pub fn add(&mut self, direction: Vector, range: f64, Forecast { velocity, margin }: Forecast) {
+        let margin = (self.gains.margin_m + self.gains.margin_per_m * range + margin).max(0.1);
         let place = direction.map(|part| part * range);
-        self.echoes.push_back(Echo { place, age: 0.0, per_margin_squared: margin.powi(-2) });
+        self.echoes.push_back(Echo { place, velocity, age: 0.0, per_margin_squared: margin.powi(-2) });
     }
 
-    /// How many fresh, near echoes lie on the path that turns by `turn` from the present course, `now`, to `course`,
-    /// and goes no further than `reach`.
-    pub fn crowding(&self, now: Vector, turn: f64, course: Vector, reach: f64) -> f64 {
+    /// How many fresh, near echoes the vehicle would meet on the path that turns by `turn` from the present course,
+    /// `now`, to `course`, and goes no further than `reach`. It takes `pace` seconds for each metre.
+    pub fn crowding(&self, now: Vector, turn: f64, course: Vector, reach: f64, pace: f64) -> f64 {
         let gains = self.gains;
         // The straight part of the path, extended backwards, crosses the present course this far ahead.
         let corner = gains.lead_m + gains.turn_radius_m * (turn.abs() / 2.0).tan();
         let per_horizon = gains.horizon_m.max(1e-9).recip();
         let per_memory = gains.memory_s.max(1e-9).recip();
         let mut total = 0.0;
-        for Echo { place, age, per_margin_squared } in &self.echoes {
-            let offset = [0, 1, 2].map(|axis| place[axis] - now[axis] * corner);
-            let along = dot(offset, course);
-            let closest = along.max(-corner).min(reach - corner);
-            let miss_squared = dot(offset, offset) + closest * (closest - 2.0 * along);
+        for Echo { place, velocity, age, per_margin_squared } in &self.echoes {
+            // Where the echo is as the vehicle passes the corner, and how much nearer each further metre brings it.
+            let offset = [0, 1, 2].map(|axis| place[axis] + (velocity[axis] * pace - now[axis]) * corner);
+            let approach = [0, 1, 2].map(|axis| course[axis] - velocity[axis] * pace);
+            let along = dot(offset, approach);
+            let approach_squared = dot(approach, approach).max(1e-9);
+            let closest = (along / approach_squared).max(-corner).min(reach - corner);
+            let miss_squared = dot(offset, offset) + closest * (closest * approach_squared - 2.0 * along);
             let inside = (1.0 - miss_squared * per_margin_squared).max(0.0);
             let soon = (1.0 - (closest + corner) * per_horizon).max(0.0);
             total += (inside * soon).powi(2) * (1.0 - age * per_memory);

@@ -20,6 +20,7 @@ mod search;
 mod shortest_path;
 mod single_loop;
 mod task_info;
+mod tracker;
 mod tune;
 mod vfh;
 

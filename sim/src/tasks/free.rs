@@ -88,8 +88,7 @@ impl Free {
 
     /// The pose and the velocities, in the order of `state`.
     fn state_space(&self, highest: f64, fastest: f64) -> Vec<Component> {
-        let cruise = self.flight.vehicle().cruise_speed();
-        let usual_speed = if cruise > 0.0 { cruise } else { 0.5 };
+        let usual_speed = self.flight.vehicle().usual_speed();
         let speed = |name| Component::symmetric(name, "m/s", fastest, usual_speed);
         let rate = |name| Component::symmetric(name, "rad/s", fastest, 0.5);
         vec![

@@ -46,7 +46,7 @@ impl Population {
         let Some(fin) = vehicle.actuator_named(name).filter(|&index| vehicle.actuators[index].is_fin()) else {
             let names: Vec<_> = vehicle.actuators.iter().map(|actuator| &*actuator.name).collect();
             let problem = format!(
-                "this task steers with a fin named {name}, and the vehicle has only {}. AuvFree-v0 flies any vehicle",
+                "this task steers with a fin named {name}, and the vehicle has only {}. AuvNavigate3d-v0 and AuvFree-v0 fly any vehicle",
                 names.join(", ")
             );
             return Err(invalid("vehicle", problem));

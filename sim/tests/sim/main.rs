@@ -24,6 +24,7 @@ mod snapshots;
 mod spatial;
 mod support;
 mod terrain;
+mod traffic;
 mod vehicles;
 mod water;
 mod waypoint_files;

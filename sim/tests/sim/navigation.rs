@@ -127,6 +127,59 @@ fn waypoints_count_in_order_and_the_surface_is_a_bound() {
     assert_eq!([info(&pool, &last, "out_of_bounds"), info(&pool, &last, "waypoints_reached")], [1.0, 0.0]);
 }
 
+/// The BlueROV2's thrusters under commands for surge, heave (down), roll, pitch and yaw (to starboard).
+fn bluerov2_thrusters([surge, heave, roll, pitch, yaw]: [f64; 5]) -> [f64; 8] {
+    let level = [yaw - surge, -yaw - surge, surge - yaw, surge + yaw];
+    let upright = [heave + roll - pitch, heave - roll - pitch, heave + roll + pitch, heave - roll + pitch];
+    [level, upright].as_flattened().try_into().unwrap()
+}
+
+#[test]
+fn a_crude_pursuit_law_brings_a_thruster_vehicle_through_most_routes_and_is_paid_for_it() {
+    let mut pool = pool(SPATIAL, json!({"vehicle": "bluerov2-heavy", "obstacles": []}), 16, Autoreset::NextStep);
+    let mut observed = reset(&mut pool, &[]);
+    let mut returns = [0.0; 16];
+    let mut has_ended = [false; 16];
+    let mut arrivals = 0.0;
+    while has_ended.contains(&false) {
+        let [bearing, turn_rate, height, roll, pitch] =
+            ["goal_bearing", "turn_rate", "goal_height", "roll", "pitch"].map(|name| column(&pool, &observed, name));
+        let [roll_rate, pitch_rate] = ["roll_rate", "pitch_rate"].map(|name| column(&pool, &observed, name));
+        let steer = |env: usize| {
+            let yaw = (0.02 * turn_rate[env] - 0.3 * bearing[env]).clamp(-0.1, 0.1);
+            let heave = (-0.1 * height[env]).clamp(-0.25, 0.25);
+            let roll = -0.05 * roll[env] - 0.03 * roll_rate[env];
+            // Its level thrusters lie low and lift the nose, so the pitch needs a trim.
+            let pitch = -0.36 - 0.25 * pitch[env] - 0.06 * pitch_rate[env];
+            bluerov2_thrusters([0.57, heave, roll, pitch, yaw])
+        };
+        let stepped = step(&mut pool, &(0..16).flat_map(steer).collect::<Vec<_>>());
+        let successes = infos(&pool, &stepped.observed, "is_success");
+        for env in 0..16 {
+            if !has_ended[env] {
+                returns[env] += stepped.rewards[env];
+                has_ended[env] = stepped.terminated[env] || stepped.truncated[env];
+                arrivals += successes[env];
+            }
+        }
+        observed = stepped.observed;
+    }
+    assert!(arrivals >= 14.0 && mean(returns) > 200.0, "{arrivals} arrivals: {returns:?}");
+}
+
+#[test]
+fn the_defaults_follow_the_vehicle_and_the_users_keys_win() {
+    let rov = json!({"vehicle": "bluerov2-heavy"});
+    let resolved = environment(SPATIAL, with(rov.clone(), json!({"energy_penalty": 0.005}))).unwrap().config;
+    assert_eq!([&resolved["energy_penalty"], &resolved["max_episode_steps"]], [&json!(0.005), &json!(2400)]);
+    assert_eq!(environment(SPATIAL, resolved.clone().into()).unwrap().config, resolved);
+    for key in ["fin_rate_limit_deg", "rudder_penalty"] {
+        assert!(refusal(SPATIAL, with(rov.clone(), json!({key: 1}))).contains("this vehicle has none"), "{key}");
+    }
+    let adrift = json!({"vehicle": {"base": "remus100", "actuators": {"thrust": 0}}});
+    assert!(refusal(SPATIAL, adrift).contains("need a propeller"));
+}
+
 #[test]
 fn random_starts_and_waypoints_are_clear_of_obstacles() {
     for id in [LEVEL, SPATIAL] {
@@ -155,9 +208,10 @@ fn random_starts_and_waypoints_are_clear_of_obstacles() {
 /// Putting a crash off by a step gains a hundredth of its cost at a discount of 0.99, and more at a lower one.
 #[test]
 fn no_step_costs_as_much_as_putting_a_crash_off_gains() {
-    for id in [LEVEL, SPATIAL, "AuvTerrain-v0"] {
-        let (mut pool, mut rng) =
-            (pool(id, json!({"info_reward_terms": true}), 64, Autoreset::NextStep), Rng::seed_from_u64(1));
+    let remus = [LEVEL, SPATIAL, "AuvTerrain-v0", "AuvTraffic-v0"].map(|id| (id, "remus100"));
+    for (id, vehicle) in remus.into_iter().chain([(SPATIAL, "bluerov2-heavy")]) {
+        let mut pool = pool(id, json!({"info_reward_terms": true, "vehicle": vehicle}), 64, Autoreset::NextStep);
+        let mut rng = Rng::seed_from_u64(1);
         let gain = -0.01 * pool.environment().config["collision_reward"].as_f64().unwrap();
         let keys = pool.environment().spec().infos.clone();
         let names = keys.iter().map(|key| key.name.as_str());

@@ -156,6 +156,7 @@ fn each_task_offers_the_actuators_that_it_can_use() {
     for (id, text, expected) in [
         ("AuvDepthSea-v0", NPS, [&["stern_plane"], &bow_planes[..]].concat()),
         ("AuvNavigate3d-v0", NPS, [&["stern_plane", "rudder", "thrust"], &bow_planes[..]].concat()),
+        ("AuvNavigate3d-v0", SIX_THRUSTERS, thrusters.to_vec()),
         ("AuvTerrain-v0", LRAUV, vec!["stern_plane"]),
         ("AuvFree-v0", SIX_THRUSTERS, thrusters.to_vec()),
     ] {
@@ -166,7 +167,7 @@ fn each_task_offers_the_actuators_that_it_can_use() {
         (0..5).for_each(|_| _ = step(&mut pool, &vec![1.0; actions.len()]));
         assert!(pool.scene(0).unwrap().actuators.iter().all(|actuator| actuator.actual > 0.0));
     }
-    for id in ["AuvDepth-v0", "AuvTerrain-v0", "AuvSonarSea-v0", "AuvNavigate3d-v0"] {
+    for id in ["AuvDepth-v0", "AuvTerrain-v0", "AuvSonarSea-v0", "AuvTraffic-v0"] {
         assert!(refusal(id, json!({"vehicle": "bluerov2-heavy"})).contains("steers with a fin"), "{id}");
     }
     let adrift = json!({"vehicle": {"base": "remus100", "actuators": {"thrust": 0}}});

@@ -3,16 +3,17 @@
 mod config;
 mod readings;
 mod route;
+mod vehicles;
 
 use std::f64::consts::{FRAC_PI_2, TAU};
 
 use fearless_simd::prelude::*;
 
 use self::config::{Action, DEFAULT_REWARDS, LevelConfig, NavigationConfig, SpatialConfig};
-use self::readings::Instruments;
+use self::readings::{Fins, Instruments};
 use self::route::Route;
 use super::goal::{Ending, EndingFlags, GoalRewards, nearest_echo};
-use crate::config::Keys;
+use crate::config::{Keys, invalid};
 use crate::files::obstacles::Arena;
 use crate::lanes::{Lanes, Mask, Row, Vector, dot, load, minus, set_lane, splat};
 use crate::layout::{Layout, Slot, Span, named_rows, spans_mut};
@@ -21,9 +22,9 @@ use crate::random::{EpisodeClock, EpisodeKey};
 use crate::readout::Readout;
 use crate::scene::{Beam, Rectangle, Scene};
 use crate::task::{Cost, Outcome, ResetContext, Task, TaskSpec, reward_terms};
-use crate::vehicle::{Motions, PITCH, Population, RUDDER, STERN_PLANE, SpatialFlight, SpatialStart, YAW};
+use crate::vehicle::{Population, RUDDER, STERN_PLANE, SpatialFlight, SpatialStart};
 use crate::world::cones::{Cones, fan};
-use crate::world::obstacles::{Hull, Obstacles};
+use crate::world::obstacles::{Hull, NearestMovers, Obstacles};
 use crate::world::stride::Stride;
 use crate::world::water::Exposure;
 use crate::{ActionSpace, Component, Error, InfoKey, Role};
@@ -54,13 +55,14 @@ pub struct Navigation {
     kind: Kind,
     rewards: GoalRewards,
     flight: SpatialFlight,
-    /// The rudder's place among the actuators.
-    rudder: usize,
+    fins: Fins,
     route: Route,
     obstacles: Obstacles,
     cones: Cones,
     ending: Slot<EndingFlags>,
     progress: Slot<Progress>,
+    /// Seconds since the episode began.
+    time: Span,
     distances: Span,
     /// x, y and z of each.
     waypoints: Span,
@@ -69,26 +71,29 @@ pub struct Navigation {
 
 impl Navigation {
     pub fn level(keys: &mut Keys, layout: &mut Layout) -> Result<Self, Error> {
+        let population = vehicles::steered_by_rudder(keys)?;
         let config = keys.read(NavigationConfig::default())?;
         let level = keys.read(LevelConfig::default())?;
         config.check()?;
         level.check(&config)?;
         let route = Route::Fixed(vec![[level.goal[0], level.goal[1], -config.start_depth]]);
-        Self::new(keys, layout, config, Kind::Level(level), route)
+        Self::new(keys, layout, population, config, Kind::Level(level), route)
     }
 
     pub fn spatial(keys: &mut Keys, layout: &mut Layout) -> Result<Self, Error> {
+        let population = vehicles::any(keys)?;
         let config = keys.read(NavigationConfig::default())?;
         let spatial = keys.read(SpatialConfig::default())?;
         config.check()?;
         spatial.check(&config)?;
         let route = Route::new(keys, &config, &spatial)?;
-        Self::new(keys, layout, config, Kind::Spatial(spatial), route)
+        Self::new(keys, layout, population, config, Kind::Spatial(spatial), route)
     }
 
     fn new(
         keys: &mut Keys,
         layout: &mut Layout,
+        population: Population,
         config: NavigationConfig,
         kind: Kind,
         route: Route,
@@ -102,10 +107,13 @@ impl Navigation {
         });
         let cones = Cones::new(angles.collect(), config.beam_width_deg.to_radians(), config.sonar_range);
 
-        let population = Population::new(keys, Motions::All)?;
-        let rudder = population.require_fin(RUDDER, YAW)?;
+        let vehicle = population.nominal();
+        let fin = |name| vehicle.actuator_named(name).filter(|&index| vehicle.actuators[index].is_fin());
+        let fins = Fins { rudder: fin(RUDDER), stern_plane: fin(STERN_PLANE) };
+        if fins.rudder.is_none() && config.rudder_penalty != 0.0 {
+            return Err(invalid("rudder_penalty", "applies only to a fin named rudder, and this vehicle has none"));
+        }
         let flight = if spatial.is_some() {
-            population.require_fin(STERN_PLANE, PITCH)?;
             SpatialFlight::new(keys, layout, population, [true; 6], Exposure::OverFloor, config.step_seconds)?
         } else {
             SpatialFlight::new(keys, layout, population, LEVEL_FLIGHT, Exposure::Horizontal, config.step_seconds)?
@@ -136,6 +144,7 @@ impl Navigation {
         Ok(Self {
             ending: layout.slot("ending"),
             progress: layout.slot("navigation"),
+            time: layout.cache(1),
             distances: layout.section("sonar.distances", cones.angles.len()),
             waypoints: layout.section("waypoints", 3 * route.count()),
             obstacle_rows: layout.map("obstacles", obstacles.rows()),
@@ -143,7 +152,7 @@ impl Navigation {
             kind,
             rewards,
             flight,
-            rudder,
+            fins,
             route,
             obstacles,
             cones,
@@ -153,11 +162,16 @@ impl Navigation {
     fn instruments(&self) -> Instruments<'_> {
         Instruments {
             flight: &self.flight,
-            rudder: self.rudder,
+            fins: self.fins,
             config: &self.config,
             spatial: self.kind.spatial(),
             waypoint_count: self.route.count(),
         }
+    }
+
+    #[inline(always)]
+    fn level_rudder(&self) -> usize {
+        self.fins.rudder.expect("the tasks at one depth refuse a vehicle with no rudder")
     }
 
     /// Passes the action on to the actuators. Returns the rudder's command.
@@ -174,14 +188,14 @@ impl Navigation {
                         if is_propeller { action * spatial.thrust_range + 1.0 } else { action },
                     );
                 }
-                actions[self.rudder].load(simd)
+                self.fins.rudder.map_or(Row::default(), |rudder| actions[rudder]).load(simd)
             }
             Kind::Level(level) => {
                 let rudder = match level.action {
                     Action::Continuous => actions[0].load(simd),
                     Action::Discrete => super::chosen(&level.rudder_levels, actions[0]).load(simd),
                 };
-                self.flight.command(block, self.rudder, rudder);
+                self.flight.command(block, self.level_rudder(), rudder);
                 rudder
             }
         }
@@ -190,8 +204,9 @@ impl Navigation {
     /// Measures every beam. Returns the lanes that touched an obstacle during the `stride` that ended at the pose.
     #[inline(always)]
     fn sense<S: Simd>(&self, block: &mut [Row], clock: &EpisodeClock, pose: &Pose<S>, stride: &Stride<S>) -> Mask<S> {
-        let [distances, obstacles] = spans_mut(block, [self.distances, self.obstacle_rows]);
         let time = clock.steps.load(stride.reach.simd) * self.config.step_seconds;
+        block[self.time][0].store(time);
+        let [distances, obstacles] = spans_mut(block, [self.distances, self.obstacle_rows]);
         let hull = Hull { pose, stride, radius: self.flight.vehicle().body.length / 2.0, time };
         self.obstacles.sense(obstacles, &hull, &self.cones, distances)
     }
@@ -230,7 +245,9 @@ impl Task for Navigation {
                 let choices = rudder_levels.iter().map(|level| format!("rudder {level:+}")).collect();
                 (ActionSpace::Discrete(choices), super::idle_choice(rudder_levels))
             }
-            Kind::Level(_) => (ActionSpace::Box(vec![self.flight.actions().swap_remove(self.rudder)]), vec![0.0]),
+            Kind::Level(_) => {
+                (ActionSpace::Box(vec![self.flight.actions().swap_remove(self.level_rudder())]), vec![0.0])
+            }
             Kind::Spatial(spatial) => {
                 let mut actions = self.flight.actions();
                 for (action, actuator) in actions.iter_mut().zip(&self.flight.actuators) {
@@ -385,6 +402,15 @@ impl Task for Navigation {
     #[inline(always)]
     fn report_true_state<S: Simd>(&self, simd: S, block: &[Row], out: &mut Readout<InfoKey>) {
         self.instruments().report_true_state(simd, block, out);
+        if let Kind::Level(_) = self.kind {
+            let mut movers = NearestMovers::none(simd, self.cones.range);
+            if let Some(map) = block.get(self.obstacle_rows.range()) {
+                let pose = self.flight.pose(simd, block);
+                let velocity = self.instruments().ground_velocity(block, &pose);
+                movers.search(&self.obstacles, map, block[self.time][0].load(simd), &pose, velocity);
+            }
+            movers.report(out);
+        }
     }
 
     fn scene(&self, block: &[Row], clock: &EpisodeClock, lane: usize) -> Scene {
@@ -406,7 +432,7 @@ impl Task for Navigation {
             ..self.flight.scene(block, lane)
         };
         match &self.kind {
-            Kind::Level(_) => scene.actuators = vec![scene.actuators.swap_remove(self.rudder)],
+            Kind::Level(_) => scene.actuators = vec![scene.actuators.swap_remove(self.level_rudder())],
             Kind::Spatial(spatial) => {
                 for (shown, actuator) in scene.actuators.iter_mut().zip(&self.flight.actuators) {
                     if actuator.role() == Role::Propeller {

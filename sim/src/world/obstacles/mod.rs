@@ -1,5 +1,6 @@
 //! Spheres, upright circles that may patrol, and upright polygons: from a user's map, or drawn at each reset.
 
+mod movers;
 mod random;
 mod shapes;
 
@@ -8,6 +9,7 @@ use std::collections::BTreeSet;
 use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
+pub use self::movers::NearestMovers;
 use self::random::{CORNERS, RandomMaps};
 use self::shapes::{Circle, Sphere, Wall};
 use super::cones::Cones;

@@ -109,6 +109,14 @@ impl<S: Simd> Circle<Lanes<S>> {
         ]
     }
 
+    /// Over the ground, at a time.
+    #[inline(always)]
+    pub fn velocity(&self, seconds: Lanes<S>) -> Vector<S> {
+        let is_outbound = self.round_trips(seconds).fract().simd_lt(0.5);
+        let rate = is_outbound.select(self.frequency, -self.frequency) * 4.0;
+        [self.half_east * rate, self.half_north * rate, splat(rate.simd, 0.0)]
+    }
+
     /// Follows the gap between the two as both move. `centre` is where the circle is at the step's end.
     #[inline(always)]
     pub fn touches(&self, hull: &Hull<S>, centre: Vector<S>) -> Mask<S> {
