@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Keys, invalid};
 use crate::effects::{Commands, Sensors};
-use crate::lanes::{Mask, Row, clear_lane, dispatch, splat, split, split_mut};
+use crate::lanes::{LANES, Mask, Row, clear_lane, dispatch, splat, split, split_mut};
 use crate::layout::{Layout, Span};
 use crate::random::{EpisodeClock, EpisodeKey, Rng};
 use crate::readout::Readout;
@@ -24,8 +24,8 @@ pub struct BlockOutcome {
     pub terminated: u64,
     /// The lanes whose divergence is an error.
     pub diverged: u64,
-    /// Each lane whose reward expression is not finite, with the cause.
-    pub reward_faults: Vec<(usize, String)>,
+    /// The lanes whose reward expression is not finite.
+    pub unrewarded: u64,
 }
 
 /// Any [`Task`] behind a pointer, stepping one block on the widest instructions that this processor has.
@@ -35,6 +35,8 @@ pub trait Simulator: Send + Sync {
     fn restore(&self, block: &mut [Row], lane: usize);
     fn refresh(&self, block: &mut [Row]);
     fn step(&self, block: &mut [Row], actions: &[Row]) -> BlockOutcome;
+    /// Says why a lane was among the last step's `unrewarded`.
+    fn explain_reward(&self, block: &[Row], lane: usize) -> String;
     /// Observations come out clipped to their bounds. Returns a bit for each lane that has a NaN among them or its infos.
     fn observe(&self, block: &[Row], observations: &mut [Row], infos: &mut [Row]) -> u64;
     fn scene(&self, block: &[Row], lane: usize) -> Scene;
@@ -252,12 +254,11 @@ impl<T: Task> WithEffects<T> {
         let steps = self.parts(block).clock.steps;
         let step =
             StepSummary { own_reward: &{ outcome.reward }, terminated: outcome.terminated, steps: &steps, actions };
-        let mut faults = expression.evaluate(self.task.level, block, &step, &mut outcome.reward);
+        outcome.unrewarded = expression.evaluate(self.task.level, block, &step, &mut outcome.reward);
         // An environment that diverged is not the expression's fault.
         if let Some(flag) = block[self.diverged_flag].first() {
-            faults.retain(|&(lane, _)| flag.0[lane] == 0.0);
+            (0..LANES).filter(|&lane| flag.0[lane] == 1.0).for_each(|lane| outcome.unrewarded &= !(1 << lane));
         }
-        outcome.reward_faults = faults;
     }
 }
 
@@ -317,7 +318,7 @@ impl<T: Task> Simulator for WithEffects<T> {
                     reward: Row::of(reward),
                     terminated: outcome.terminated.to_bitmask(),
                     diverged: diverged.to_bitmask(),
-                    reward_faults: Vec::new(),
+                    unrewarded: 0,
                 },
                 Some(flag) => {
                     *flag = Row::of_flags(simd, diverged);
@@ -325,7 +326,7 @@ impl<T: Task> Simulator for WithEffects<T> {
                         reward: Row::of(reward.is_finite().select(reward, splat(simd, 0.0))),
                         terminated: (outcome.terminated | diverged).to_bitmask(),
                         diverged: 0,
-                        reward_faults: Vec::new(),
+                        unrewarded: 0,
                     }
                 }
             }
@@ -341,6 +342,10 @@ impl<T: Task> Simulator for WithEffects<T> {
             self.replace_reward(expression, block, actions, &mut outcome);
         }
         outcome
+    }
+
+    fn explain_reward(&self, block: &[Row], lane: usize) -> String {
+        self.expression.as_ref().map_or_else(String::new, |expression| expression.explain(block, lane))
     }
 
     fn observe(&self, block: &[Row], observations: &mut [Row], infos: &mut [Row]) -> u64 {

@@ -20,6 +20,8 @@ struct Schedule {
     /// They share this one too, but each beam drops out by itself.
     dropout_draw: usize,
     is_age: bool,
+    /// It shows a new reading in every step.
+    is_steady: bool,
 }
 
 /// Its rows are the true readings that are under way: for each late sensor, as many as its latency, from the newest back.
@@ -44,8 +46,10 @@ impl Timing {
             }
             let first_part = components.iter().position(|other| other.sensor_name() == component.sensor_name());
             let first_part = first_part.unwrap_or(index);
+            let rate = if rates[index] > 0.0 { (rates[index] * step_seconds).min(1.0) } else { 1.0 };
             Ok(Schedule {
-                rate: if rates[index] > 0.0 { (rates[index] * step_seconds).min(1.0) } else { 1.0 },
+                rate,
+                is_steady: rate == 1.0 && dropouts[index] == 0.0 && !component.is_age,
                 latency,
                 dropout: dropouts[index],
                 phase_draw: first_part,
@@ -110,6 +114,9 @@ impl Timing {
     ) -> Lanes<S> {
         let simd = reading.simd;
         let schedule = &self.schedules[index];
+        if schedule.is_steady {
+            return reading;
+        }
         let mut shown = reading;
         let mut held = held.load(simd);
         if schedule.is_age {

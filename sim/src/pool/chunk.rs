@@ -76,7 +76,8 @@ impl<'a> Chunk<'a> {
         self.each_block(|block, action_rows, sensed, out| {
             block.gather(actions, action_rows);
             let outcome = block.simulator.step(block.rows, action_rows);
-            // These two have a bit for each lane.
+            // These three have a bit for each lane.
+            let failed = outcome.diverged | outcome.unrewarded;
             let mut to_reset = 0;
             let mut ended = 0;
             let mut rewards = [0.0; LANES];
@@ -88,11 +89,10 @@ impl<'a> Chunk<'a> {
                     to_reset |= 1 << lane;
                     continue;
                 }
-                if outcome.diverged >> lane & 1 == 1 {
-                    return Err(Error::Failed { env: block.first_env + lane, cause: "diverged".into() });
-                }
-                if let Some((_, fault)) = outcome.reward_faults.iter().find(|fault| fault.0 == lane) {
-                    let cause = format!("has a \"reward\" that is not finite: {fault}");
+                if failed >> lane & 1 == 1 {
+                    let has_diverged = outcome.diverged >> lane & 1 == 1;
+                    let cause =
+                        if has_diverged { "diverged".into() } else { block.simulator.explain_reward(block.rows, lane) };
                     return Err(Error::Failed { env: block.first_env + lane, cause });
                 }
                 episode.steps += 1;

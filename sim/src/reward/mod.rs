@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use self::program::{Operand, Program};
 use crate::config::{Keys, invalid, unknown};
-use crate::lanes::{LANES, Row, dispatch};
+use crate::lanes::{LANES, Row, dispatch, splat};
 use crate::layout::{Layout, Span};
 use crate::{ActionSpace, Error, InfoKey};
 
@@ -162,30 +162,24 @@ impl RewardExpression {
         }
     }
 
-    /// Writes the `reward`. Returns each lane where it is not finite, with the cause, and leaves 0 there.
-    pub fn evaluate(
-        &self,
-        level: Level,
-        block: &mut [Row],
-        step: &StepSummary,
-        reward: &mut Row,
-    ) -> Vec<(usize, String)> {
-        let is_finite = dispatch!(level, simd => {
+    /// Writes the `reward`. Returns a bit for each lane where it is not finite, and leaves 0 there.
+    pub fn evaluate(&self, level: Level, block: &mut [Row], step: &StepSummary, reward: &mut Row) -> u64 {
+        dispatch!(level, simd => {
             self.take(block, step);
             let value = self.program.run(simd, block);
-            reward.store(value);
-            value.is_finite().all_true()
-        });
-        let mut faults = Vec::new();
-        if !is_finite {
-            for (lane, value) in reward.0.iter_mut().enumerate().filter(|(_, value)| !value.is_finite()) {
-                faults.push((lane, self.program.explain(block, lane)));
-                *value = 0.0;
+            let is_finite = value.is_finite();
+            reward.store(is_finite.select(value, splat(simd, 0.0)));
+            // A lane that failed keeps its previous values, for `explain`.
+            for &Remembered { row, previous_row } in &self.remembered {
+                let previous = is_finite.select(block[row].load(simd), block[previous_row].load(simd));
+                block[previous_row].store(previous);
             }
-        }
-        for &Remembered { row, previous_row } in &self.remembered {
-            block[previous_row] = block[row];
-        }
-        faults
+            (!is_finite).to_bitmask()
+        })
+    }
+
+    /// Says why a lane's reward was not finite.
+    pub fn explain(&self, block: &[Row], lane: usize) -> String {
+        format!("has a \"{KEY}\" that is not finite: {}", self.program.explain(block, lane))
     }
 }

@@ -53,9 +53,9 @@ const LARGEST_EXPONENT: f64 = 700.0;
 const LARGEST_ANGLE: f64 = 1e5;
 
 impl Operation {
-    /// It ignores the arguments that it does not take.
+    /// It ignores the arguments that it does not take. Few take the third, which is therefore loaded only on demand.
     #[inline(always)]
-    pub fn apply<S: Simd>(self, [a, b, c]: [Lanes<S>; 3]) -> Lanes<S> {
+    pub fn apply<S: Simd>(self, [a, b]: [Lanes<S>; 2], third: impl Fn() -> Row) -> Lanes<S> {
         match self {
             Self::Add => a + b,
             Self::Subtract => a - b,
@@ -73,8 +73,8 @@ impl Operation {
             Self::Wrap => wrap(a),
             Self::Min => min(a, b),
             Self::Max => max(a, b),
-            Self::Clip => min(max(a, b), c),
-            Self::Where => a.simd_eq(0.0).select(c, b),
+            Self::Clip => min(max(a, b), third().load(a.simd)),
+            Self::Where => a.simd_eq(0.0).select(third().load(a.simd), b),
             Self::Exp => mended(exp(a), a.abs().simd_le(LARGEST_EXPONENT), [a, b], |a, _| a.exp()),
             Self::Log => mended(ln(a), has_logarithm(a), [a, b], |a, _| a.ln()),
             Self::Sin => mended(sin_cos(a).0, a.abs().simd_le(LARGEST_ANGLE), [a, b], |a, _| a.sin()),

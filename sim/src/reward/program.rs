@@ -32,10 +32,11 @@ impl Operand {
         }
     }
 
-    fn in_lane(self, block: &[Row], lane: usize) -> f64 {
+    #[inline(always)]
+    fn row(self, block: &[Row]) -> Row {
         match self {
-            Self::Number(number) => number,
-            Self::Row(row) => block[row].0[lane],
+            Self::Number(number) => Row::splat(number),
+            Self::Row(row) => block[row],
         }
     }
 }
@@ -125,9 +126,9 @@ impl Program {
 
     #[inline(always)]
     pub fn run<S: Simd>(&self, simd: S, block: &mut [Row]) -> Lanes<S> {
-        for &Instruction { operation, operands: [a, b, c], row } in &self.instructions {
-            let value = operation.apply([a.load(simd, block), b.load(simd, block), c.load(simd, block)]);
-            block[row].store(value);
+        for Instruction { operation, operands: [a, b, c], row } in &self.instructions {
+            let value = operation.apply([a.load(simd, block), b.load(simd, block)], || c.row(block));
+            block[*row].store(value);
         }
         self.result.load(simd, block)
     }
@@ -142,18 +143,18 @@ impl Program {
         };
         let culprit_behind = |&index: &usize| {
             let Instruction { operation, operands, .. } = &self.instructions[index];
-            let is_otherwise = operands[0].in_lane(block, lane) == 0.0;
+            let is_otherwise = operands[0].row(block).0[lane] == 0.0;
             let taken =
                 if *operation == Operation::Where { &operands[1 + usize::from(is_otherwise)..][..1] } else { operands };
             taken.iter().find_map(writer_of)
         };
         let Some(index) = std::iter::successors(writer_of(&self.result), culprit_behind).last() else {
-            return format!("it is {}", self.result.in_lane(block, lane));
+            return format!("it is {}", self.result.row(block).0[lane]);
         };
         let Source { text, variables } = &self.sources[index];
         let mut values = Vec::new();
         for (name, operand) in &self.variables[variables.clone()] {
-            let value = format!("{name} is {}", operand.in_lane(block, lane) as f32);
+            let value = format!("{name} is {}", operand.row(block).0[lane] as f32);
             if values.len() < QUOTED_VARIABLES && !values.contains(&value) {
                 values.push(value);
             }

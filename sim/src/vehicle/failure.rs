@@ -7,7 +7,7 @@ use super::description::Actuator;
 use crate::Error;
 use crate::config::{Drawn, Keys, invalid, unknown, within, within_count};
 use crate::lanes::{LANES, Row, set_lane, split_mut};
-use crate::layout::{Layout, Span, named_rows};
+use crate::layout::{Layout, named_rows};
 use crate::random::{EpisodeKey, Stream};
 
 const MOST_CHOICES: usize = 1024;
@@ -57,6 +57,7 @@ impl Failures {
     /// None if nothing can fail. `felt` says which of the `actuators` move the vehicle in this task.
     pub fn new(
         keys: &mut Keys,
+        layout: &mut Layout,
         actuators: &[Actuator],
         felt: &[bool],
         step_seconds: f64,
@@ -82,13 +83,18 @@ impl Failures {
             }
             candidates.retain(|&index| names.iter().any(|name| **name == *actuators[index].name));
         }
-        if config.actuator_failure > 0.0 && candidates.is_empty() {
+        if config.actuator_failure == 0.0 {
+            return Ok(None);
+        }
+        if candidates.is_empty() {
             return Err(invalid("actuator_failure", "no actuator moves this vehicle along an axis that is free"));
         }
-        Ok((config.actuator_failure > 0.0).then_some(Self { config, candidates, step_seconds }))
+        let failures = Self { config, candidates, step_seconds };
+        failures.claim_rows(layout, actuators);
+        Ok(Some(failures))
     }
 
-    pub fn claim(&self, layout: &mut Layout, actuators: &[Actuator]) -> Span {
+    fn claim_rows(&self, layout: &mut Layout, actuators: &[Actuator]) {
         let plan = layout.slot::<Plan>("failure");
         let health = layout.list("health", actuators.iter().map(|actuator| &actuator.name));
         layout.offer("steps_to_failure", "steps", plan.field("steps_left"), 0);
@@ -98,7 +104,6 @@ impl Failures {
         if self.config.actuator_failure_kinds.contains(&Kind::Stuck) {
             layout.offer("stuck_command", "1", plan.field("stuck_command"), 0);
         }
-        plan.span.through(health)
     }
 
     /// `commands` are those at which the actuators have settled.
@@ -130,7 +135,6 @@ impl Failures {
     }
 
     /// Begins a step, with the failures that are due.
-    #[inline(never)]
     pub fn count_down(&self, rows: &mut [Row]) {
         let (plan, health) = split_mut::<Plan>(rows);
         for lane in 0..LANES {
@@ -144,7 +148,6 @@ impl Failures {
     }
 
     /// Keeps the commands from an actuator that is dead or stuck.
-    #[inline(never)]
     pub fn block_commands(&self, rows: &mut [Row], commands: &mut [Row]) {
         let (plan, health) = split_mut::<Plan>(rows);
         for lane in 0..LANES {
@@ -159,7 +162,6 @@ impl Failures {
     }
 
     /// Takes away part of the angle or thrust that a weak actuator is heading for.
-    #[inline(never)]
     pub fn weaken(&self, rows: &mut [Row], targets: &mut [Row]) {
         let (plan, health) = split_mut::<Plan>(rows);
         for lane in 0..LANES {

@@ -5,15 +5,16 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Level, prelude::*};
 
-use super::battery::Battery;
 use super::delay::Delay;
 use super::description::{Actuator, ActuatorKind, Vehicle};
 use super::drawn_parameters::DrawnParameters;
-use super::failure::Failures;
-use super::integrate::{ACCURATE_REACH, Dynamics, MAX_SUBSTEPS, Servos, advance};
+use super::integrate::{ACCURATE_REACH, Dynamics, MAX_SUBSTEPS, Servo, Servos, advance};
 use super::population::Population;
+use super::wear::Wear;
 use crate::config::{Keys, invalid};
-use crate::lanes::{LANES, Lanes, Mask, Row, Vector, dispatch, first_lane, load, minus, set_lane, splat, split, store};
+use crate::lanes::{
+    LANES, Lanes, Mask, Row, Vector, dispatch, first_lane, load, minus, rows_in, set_lane, splat, split, store,
+};
 use crate::layout::{Layout, Span, spans_mut};
 use crate::random::{EpisodeClock, EpisodeKey};
 use crate::task::Cost;
@@ -65,19 +66,16 @@ struct Overview {
     power_scale: Row,
 }
 
-/// The numbers of each lane's vehicle, in the order of their rows. The four in the middle have a row for each actuator.
+/// The numbers of each lane's vehicle, in the order of their rows.
 struct Parameters<'a> {
     overview: &'a Overview,
-    servo_rates: &'a [Row],
-    rate_limits: &'a [Row],
-    /// What a command of 1 stands for in [`Rows::commands`].
-    command_units: &'a [Row],
-    gains: &'a [Row],
+    servos: &'a [Servo],
     coefficients: &'a [Row],
 }
 
 /// Where a flight keeps its state in a block.
 struct Rows {
+    wear: Span,
     motion: Span,
     /// Each actuator's state.
     states: Span,
@@ -91,9 +89,6 @@ struct Rows {
     scratch: Span,
     /// Each lane's [`Parameters`]. It is empty if all share them.
     parameters: Span,
-    /// The rows of [`Failures`] and of the [`Battery`], which are empty where those are off.
-    failure: Span,
-    charge: Span,
 }
 
 pub struct Flight<M, const N: usize> {
@@ -103,8 +98,7 @@ pub struct Flight<M, const N: usize> {
     pub actuators: Vec<Actuator>,
     pub water: Water,
     delay: Option<Delay>,
-    failures: Option<Failures>,
-    battery: Option<Battery>,
+    wear: Option<Wear>,
     drawn_parameters: DrawnParameters,
     /// The [`Parameters`] of every lane, or nothing if each episode draws its own.
     shared_parameters: Vec<Row>,
@@ -139,10 +133,9 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
 
         let is_felt = |&index: &usize| (0..6).any(|axis| model.free_axes()[axis] && nominal.acts_on(index, axis));
         let felt: Vec<bool> = model.actuators().iter().map(is_felt).collect();
-        let failures = Failures::new(keys, &actuators, &felt, step_seconds)?;
-        let battery = Battery::new(keys)?;
 
         let names = || actuators.iter().map(|actuator| &actuator.name);
+        let (wear, wear_rows) = Wear::new(keys, layout, &actuators, &felt, step_seconds)?;
         let rows = Rows {
             motion: layout.list("vehicle", M::STATE_NAMES),
             states: layout.list("actuator", names()),
@@ -153,18 +146,11 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
                 .section("vehicle.delayed_commands", delay.as_ref().map_or(0, |delay| delay.rows(actuators.len()))),
             scratch: layout.cache(3 * actuators.len()),
             parameters: layout.cache(own_parameters),
-            failure: match &failures {
-                Some(failures) => failures.claim(layout, &actuators),
-                None => layout.cache(0),
-            },
-            charge: layout.section("battery.charge", battery.is_some().into()),
+            wear: wear_rows,
         };
         let drawn_parameters = DrawnParameters::new(layout, &population, model.actuators(), model.free_axes());
         if population.is_listed() {
             layout.offer("vehicle", "1", rows.member, 0);
-        }
-        if battery.is_some() {
-            layout.offer("battery_charge", "1", rows.charge, 0);
         }
         let water = Water::new(keys, layout, exposure, step_seconds)?;
         let level = Level::new();
@@ -174,8 +160,7 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
             actuators,
             water,
             delay,
-            failures,
-            battery,
+            wear,
             drawn_parameters,
             shared_parameters,
             member_parameters,
@@ -212,8 +197,7 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
         let servos = Servos {
             states: &mut vec![Row::default(); full.len()],
             targets: &mut full,
-            rates: &[],
-            rate_limits: &[],
+            parameters: &[],
             initial_states: &mut [],
             decays: &mut [],
         };
@@ -274,11 +258,8 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
     #[inline(always)]
     fn split<'a>(&self, parameters: &'a [Row]) -> Parameters<'a> {
         let (overview, rest) = split(parameters);
-        let (servo_rates, rest) = rest.split_at(self.actuators.len());
-        let (rate_limits, rest) = rest.split_at(self.actuators.len());
-        let (command_units, rest) = rest.split_at(self.actuators.len());
-        let (gains, coefficients) = rest.split_at(self.actuators.len());
-        Parameters { overview, servo_rates, rate_limits, command_units, gains, coefficients }
+        let (servos, coefficients) = rest.split_at(self.actuators.len() * rows_in::<Servo>());
+        Parameters { overview, servos: bytemuck::cast_slice(servos), coefficients }
     }
 
     /// `own` is a block's rows of parameters.
@@ -325,26 +306,22 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
         set_lane(&mut block[self.rows.commands], lane, commands.iter().copied());
         set_lane(&mut block[self.rows.energy], lane, [0.0]);
         Delay::reset(&mut block[self.rows.delayed_commands], lane, commands);
-        if let Some(failures) = &self.failures {
-            failures.reset(&mut block[self.rows.failure], lane, key, commands);
-        }
-        if let Some(battery) = &self.battery {
-            battery.reset(&mut block[self.rows.charge], lane, key);
+        if let Some(wear) = &self.wear {
+            wear.reset(&mut block[self.rows.wear], lane, key, commands);
         }
         self.water.reset(block, lane, key, position);
     }
 
-    /// What a command of 1 stands for, for each actuator: a fin's limit, and otherwise 1.
     #[inline(always)]
-    pub(super) fn command_units<'a>(&'a self, block: &'a [Row]) -> &'a [Row] {
-        self.parameters(&block[self.rows.parameters]).command_units
+    pub(super) fn servos<'a>(&'a self, block: &'a [Row]) -> &'a [Servo] {
+        self.parameters(&block[self.rows.parameters]).servos
     }
 
     /// Sets one actuator's command, which holds until it is set again. A fin's is a fraction of its limit, a
     /// propeller's a multiple of its thrust, and a thruster's a point on its curve.
     #[inline(always)]
     pub fn command<S: Simd>(&self, block: &mut [Row], actuator: usize, command: Lanes<S>) {
-        let unit = self.command_units(block)[actuator];
+        let unit = self.servos(block)[actuator].command_unit;
         block[self.rows.commands][actuator].store(command * unit);
     }
 
@@ -380,29 +357,18 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
     #[inline(always)]
     fn swim<S: Simd>(&self, block: &mut [Row], clock: &EpisodeClock, motion: &mut [Lanes<S>; N]) -> Mask<S> {
         let simd = motion[0].simd;
-        let Rows { states, commands, energy, delayed_commands, scratch, parameters, failure, charge, .. } = self.rows;
-        let [states, commands, energy, ring, scratch, parameters, failure, charge] =
-            spans_mut(block, [states, commands, energy, delayed_commands, scratch, parameters, failure, charge]);
+        let Rows { wear, states, commands, energy, delayed_commands, scratch, parameters, .. } = self.rows;
+        let [wear_rows, states, commands, energy, ring, scratch, parameters] =
+            spans_mut(block, [wear, states, commands, energy, delayed_commands, scratch, parameters]);
         let parameters = self.parameters(parameters);
         let (targets, scratch) = scratch.split_at_mut(states.len());
         let (initial_states, decays) = scratch.split_at_mut(states.len());
-        let mut servos = Servos {
-            states,
-            targets,
-            rates: parameters.servo_rates,
-            rate_limits: parameters.rate_limits,
-            initial_states,
-            decays,
-        };
-        if let Some(failures) = &self.failures {
-            failures.count_down(failure);
-        }
-        let supply = self.battery.as_ref().map(|battery| battery.supply(simd, charge));
+        let mut servos = Servos { states, targets, parameters: parameters.servos, initial_states, decays };
         let mut steady_thrust = &parameters.overview.steady_thrust;
-        let supplied_thrust;
-        if let Some(supply) = &supply {
-            supplied_thrust = Row::of(supply.thrust * *steady_thrust);
-            steady_thrust = &supplied_thrust;
+        let worn_thrust;
+        if let Some(wear) = &self.wear {
+            worn_thrust = wear.begin_step(wear_rows, steady_thrust);
+            steady_thrust = &worn_thrust;
         }
         let equations = self.model.equations(parameters.coefficients, steady_thrust);
 
@@ -420,26 +386,18 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
                 seconds = stretches[part].seconds.load(simd);
                 delay.recall(ring, clock.steps, &stretches[part], servos.targets);
             }
-            if let Some(failures) = &self.failures {
-                failures.block_commands(failure, servos.targets);
-            }
-            let mut electrical_power = self.look_up_thrust(servos.targets).load(simd) * parameters.overview.power_scale;
-            if let Some(failures) = &self.failures {
-                failures.weaken(failure, servos.targets);
-            }
-            if let Some(supply) = &supply {
-                electrical_power *= supply.power;
-                for (_, target) in self.actuators.iter().zip(&mut *servos.targets).filter(|(one, _)| !one.is_fin()) {
-                    target.store(supply.thrust * *target);
-                }
-            }
-            let power_before = self.propeller_power(steady_thrust, parameters.gains, motion, servos.states);
+            let power_on_curves = match &self.wear {
+                None => self.look_up_thrust(servos.targets),
+                Some(wear) => wear.deliver(wear_rows, servos.targets, &|targets| self.look_up_thrust(targets)),
+            };
+            let electrical_power = power_on_curves.load(simd) * parameters.overview.power_scale;
+            let power_before = self.propeller_power(steady_thrust, motion, &servos);
             diverged |= advance(&equations, seconds, motion, &mut servos);
-            let power_after = self.propeller_power(steady_thrust, parameters.gains, motion, servos.states);
+            let power_after = self.propeller_power(steady_thrust, motion, &servos);
             let power = (power_before + power_after).max(0.0) * 0.5 + electrical_power;
             energy[0].store(energy[0].load(simd) + power * seconds);
-            if let Some(battery) = &self.battery {
-                battery.drain(charge, power * seconds);
+            if let Some(wear) = &self.wear {
+                wear.drain(wear_rows, Row::of(power * seconds));
             }
         }
         diverged
@@ -463,18 +421,12 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
 
     /// The rate at which the propellers do work on the hull.
     #[inline(always)]
-    fn propeller_power<S: Simd>(
-        &self,
-        steady: &Row,
-        gains: &[Row],
-        motion: &[Lanes<S>; N],
-        states: &[Row],
-    ) -> Lanes<S> {
+    fn propeller_power<S: Simd>(&self, steady: &Row, motion: &[Lanes<S>; N], servos: &Servos) -> Lanes<S> {
         let forward_speed = motion[<M::Equations<'_>>::FIRST_VELOCITY];
         let mut thrust = steady.load(forward_speed.simd);
-        for ((actuator, state), gain) in self.actuators.iter().zip(states).zip(gains) {
+        for ((actuator, state), servo) in self.actuators.iter().zip(&*servos.states).zip(servos.parameters) {
             if actuator.role() == Role::Propeller {
-                thrust += state.load(thrust.simd) * *gain;
+                thrust += state.load(thrust.simd) * servo.gain;
             }
         }
         thrust * forward_speed
@@ -489,7 +441,7 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
     /// In the actuator's unit.
     #[inline(always)]
     pub fn actuator_state<S: Simd>(&self, simd: S, block: &[Row], actuator: usize) -> Lanes<S> {
-        block[self.rows.states][actuator].load(simd) * self.parameters(&block[self.rows.parameters]).gains[actuator]
+        block[self.rows.states][actuator].load(simd) * self.servos(block)[actuator].gain
     }
 
     /// Joules so far in the episode.
@@ -499,16 +451,20 @@ impl<M: Model<N>, const N: usize> Flight<M, N> {
     }
 
     pub fn actuators_in_scene(&self, block: &[Row], lane: usize) -> Vec<scene::Actuator> {
-        let Parameters { gains, command_units, .. } = self.parameters(&block[self.rows.parameters]);
+        let servos = self.servos(block);
         let show = |(index, actuator): (usize, &Actuator)| {
-            let gain = gains[index].0[lane];
+            let gain = servos[index].gain.0[lane];
             let command = block[self.rows.commands][index].0[lane];
             scene::Actuator {
                 name: actuator.name.to_string(),
                 unit: actuator.unit(),
                 commanded: if actuator.is_fin() { command } else { actuator.settled_state(command) * gain },
                 actual: block[self.rows.states][index].0[lane] * gain,
-                limit: if actuator.is_fin() { command_units[index].0[lane] } else { actuator.largest_state() * gain },
+                limit: if actuator.is_fin() {
+                    servos[index].command_unit.0[lane]
+                } else {
+                    actuator.largest_state() * gain
+                },
             }
         };
         self.actuators.iter().enumerate().map(show).collect()
@@ -527,10 +483,15 @@ fn parameters_of<const N: usize>(model: &impl Model<N>, vehicle: &Vehicle) -> Ve
     };
     let mut values = Vec::with_capacity(256);
     values.extend(first_lane(&overview));
-    values.extend(moved().map(|actuator| actuator.lag.max(SHORTEST_LAG).recip()));
-    values.extend(moved().map(|actuator| actuator.rate_limit));
-    values.extend(moved().map(|actuator| if actuator.is_fin() { actuator.largest_state() } else { 1.0 }));
-    values.extend(moved().map(Actuator::gain));
+    for actuator in moved() {
+        let servo = Servo {
+            rate: Row::splat(actuator.lag.max(SHORTEST_LAG).recip()),
+            rate_limit: Row::splat(actuator.rate_limit),
+            command_unit: Row::splat(if actuator.is_fin() { actuator.largest_state() } else { 1.0 }),
+            gain: Row::splat(actuator.gain()),
+        };
+        values.extend(first_lane(&servo));
+    }
     model.add_coefficients(vehicle, &mut values);
     values
 }

@@ -1,5 +1,6 @@
 //! Fourth-order Runge-Kutta, with as many substeps as each lane's own state needs.
 
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 
 use crate::lanes::{Lanes, Mask, Row, exp, splat, sum};
@@ -15,13 +16,24 @@ const MAX_VELOCITY: f64 = 1e6;
 /// A step in which the velocities grow by more than this factor may have outrun the substeps that its start called for.
 const SUSPECT_GROWTH: f64 = 1.5;
 
+/// One actuator's numbers, for each lane's vehicle.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Servo {
+    /// One over its lag.
+    pub rate: Row,
+    pub rate_limit: Row,
+    /// What a command of 1 stands for: a fin's limit, and otherwise 1.
+    pub command_unit: Row,
+    /// How many radians or newtons its state stands for.
+    pub gain: Row,
+}
+
 /// Actuators that follow their targets with a first-order lag, no faster than a limit. Each slice has an entry for each.
 pub struct Servos<'a> {
     pub states: &'a mut [Row],
     pub targets: &'a mut [Row],
-    /// One over each one's lag.
-    pub rates: &'a [Row],
-    pub rate_limits: &'a [Row],
+    pub parameters: &'a [Servo],
     /// Room for the states at the start, in case the step must be taken again.
     pub initial_states: &'a mut [Row],
     /// Room for the share of the way to its target that each has left after half a substep.
@@ -37,8 +49,8 @@ impl Servos<'_> {
 
     #[inline(always)]
     fn prepare<S: Simd>(&mut self, seconds: Lanes<S>) {
-        for (decay, rate) in self.decays.iter_mut().zip(self.rates) {
-            decay.store(exp(-seconds * *rate));
+        for (decay, servo) in self.decays.iter_mut().zip(self.parameters) {
+            decay.store(exp(-seconds * servo.rate));
         }
     }
 
@@ -46,11 +58,11 @@ impl Servos<'_> {
     #[inline(always)]
     fn advance<S: Simd>(&mut self, seconds: Lanes<S>, moving: Mask<S>) {
         let simd = seconds.simd;
-        let each = self.states.iter_mut().zip(&*self.targets).zip(&*self.decays).zip(self.rate_limits);
-        for (((row, target), decay), &rate_limit) in each {
+        let each = self.states.iter_mut().zip(&*self.targets).zip(&*self.decays).zip(self.parameters);
+        for (((row, target), decay), servo) in each {
             let state = row.load(simd);
             let unlimited = target.load(simd) + (state - target.load(simd)) * *decay;
-            let reach = seconds * rate_limit;
+            let reach = seconds * servo.rate_limit;
             row.store(moving.select(unlimited.max(state - reach).min(state + reach), state));
         }
     }

@@ -23,6 +23,7 @@ mod thrust_curve;
 mod variation;
 mod vertical;
 mod vertical_readings;
+mod wear;
 
 pub use self::description::{AXIS_NAMES, PITCH, RUDDER, STERN_PLANE, YAW};
 pub use self::file::{Motions, built_in_vehicles};

@@ -55,8 +55,8 @@ impl Flight<SpatialModel, 13> {
         let [u, v, w, p, q, r] = std::array::from_fn(|i| if self.model.free[i] { start.velocities[i] } else { 0.0 });
         let motion = [north, east, down, attitude.w, attitude.i, attitude.j, attitude.k, u, v, w, p, q, r];
         let mut commands = start.commands;
-        for (command, unit) in commands.iter_mut().zip(self.command_units(block)) {
-            *command *= unit.0[lane];
+        for (command, servo) in commands.iter_mut().zip(self.servos(block)) {
+            *command *= servo.command_unit.0[lane];
         }
         self.launch(block, lane, key, motion, [east, north, -down], &commands);
     }
