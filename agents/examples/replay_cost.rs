@@ -18,8 +18,18 @@ fn remember_random_step(learner: &mut dyn OffPolicy, rng: &mut impl Rng) {
     let [observation, next_observation] = &[(); 2].map(|()| rng.random::<[f32; OBSERVATION_SIZE]>());
     let action = &[rng.random_range(0..ACTIONS) as f64];
     let reward = rng.random();
-    learner
-        .remember(0, Transition { observation, action, reward, next_observation, terminated: false, truncated: false });
+    learner.remember(
+        0,
+        Transition {
+            observation,
+            action,
+            reward,
+            next_observation,
+            terminated: false,
+            truncated: false,
+            ..Transition::default()
+        },
+    );
 }
 
 fn main() -> Result<()> {
@@ -30,6 +40,7 @@ fn main() -> Result<()> {
     let config = DqnConfig { hidden: vec![32; 2], double: false, replay, replay_capacity, ..DqnConfig::default() };
     let problem = Problem {
         observation_size: OBSERVATION_SIZE,
+        privileged_size: 0,
         input_scales: None,
         actions: Actions::Discrete(ACTIONS),
         num_envs: 1,

@@ -20,10 +20,35 @@ pub trait Controller {
     fn act(&mut self, envs: &[usize], observations: &[f32], actions: &mut [f64]) -> Result<()>;
 }
 
-/// The simulator keeps the history, integral and past actions in the observation, so no state is needed here.
-impl Controller for Policy {
-    fn act(&mut self, _envs: &[usize], observations: &[f32], actions: &mut [f64]) -> Result<()> {
-        Policy::act(self, observations, actions);
+/// A policy in flight. The simulator keeps the history, integral and past actions in the observation, so the only
+/// state here is that of a GRU.
+pub struct PolicyController {
+    policy: Policy,
+    /// A row for each environment that has been flown since the batch began.
+    memory: Vec<f32>,
+}
+
+impl Policy {
+    pub fn controller(self) -> PolicyController {
+        PolicyController { policy: self, memory: Vec::new() }
+    }
+}
+
+impl Controller for PolicyController {
+    fn begin(&mut self, _pool: &mut Pool, _episodes: Range<usize>) -> Result<()> {
+        self.memory.clear();
+        Ok(())
+    }
+
+    fn act(&mut self, envs: &[usize], observations: &[f32], actions: &mut [f64]) -> Result<()> {
+        let size = self.policy.memory_size();
+        let rows = envs.iter().max().map_or(0, |last| last + 1);
+        self.memory.resize(self.memory.len().max(rows * size), 0.0);
+        let mut running: Vec<f32> = envs.iter().flat_map(|env| &self.memory[env * size..][..size]).copied().collect();
+        self.policy.act(observations, &mut running, actions);
+        for (row, env) in envs.iter().enumerate() {
+            self.memory[env * size..][..size].copy_from_slice(&running[row * size..][..size]);
+        }
         Ok(())
     }
 }

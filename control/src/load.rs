@@ -148,7 +148,7 @@ impl ControllerUnderTest {
             environment,
             test_episodes,
             evaluator,
-            controller: Box::new(policy),
+            controller: Box::new(policy.controller()),
             caveats,
             training,
         })

@@ -10,7 +10,7 @@ use safetensors::{Dtype, SafeTensors};
 
 /// The only metadata key: safetensors writes several in no fixed order, and our bytes must be reproducible.
 const FORMAT_KEY: &str = "auv_format";
-const FORMAT_VERSION: u64 = 1;
+const NEWEST_VERSION: u64 = 2;
 const CHECKSUM: &str = "checksum";
 
 const _: () = assert!(cfg!(target_endian = "little"), "safetensors is little-endian");
@@ -77,8 +77,18 @@ struct Array {
 }
 
 /// Named arrays of `u8`, `u32`, `u64`, `f32` or `f64`.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Tensors(BTreeMap<String, Array>);
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tensors {
+    /// The oldest version of the format whose readers understand these arrays.
+    pub(crate) version: u64,
+    arrays: BTreeMap<String, Array>,
+}
+
+impl Default for Tensors {
+    fn default() -> Self {
+        Self { version: 1, arrays: BTreeMap::new() }
+    }
+}
 
 pub fn damaged(name: &str, fault: &str) -> FormatError {
     FormatError::Damaged(format!("`{name}` {fault}"))
@@ -93,19 +103,19 @@ impl Tensors {
     pub fn insert_shaped<T: Element>(&mut self, name: &str, shape: Vec<usize>, values: impl Into<Arc<Vec<T>>>) {
         let values = values.into();
         assert_eq!(shape.iter().product::<usize>(), values.len(), "`{name}` does not fill its shape");
-        self.0.insert(name.to_owned(), Array { shape, values: T::wrap(values) });
+        self.arrays.insert(name.to_owned(), Array { shape, values: T::wrap(values) });
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.arrays.keys().map(String::as_str)
     }
 
     pub fn shape(&self, name: &str) -> Option<&[usize]> {
-        self.0.get(name).map(|array| array.shape.as_slice())
+        self.arrays.get(name).map(|array| array.shape.as_slice())
     }
 
     pub fn get<T: Element>(&self, name: &str) -> Result<&[T], FormatError> {
-        let array = self.0.get(name).ok_or_else(|| damaged(name, "is missing"))?;
+        let array = self.arrays.get(name).ok_or_else(|| damaged(name, "is missing"))?;
         T::unwrap(&array.values).ok_or_else(|| damaged(name, &format!("is not of type {}", std::any::type_name::<T>())))
     }
 
@@ -133,7 +143,7 @@ impl Tensors {
     /// The CRC-32 of each array's name and bytes, in the order of the names.
     fn checksum(&self) -> Array {
         let mut hasher = crc32fast::Hasher::new();
-        for (name, array) in &self.0 {
+        for (name, array) in &self.arrays {
             hasher.update(name.as_bytes());
             hasher.update(array.values.raw().1);
         }
@@ -143,8 +153,8 @@ impl Tensors {
     /// Equal arrays give equal bytes. The library's writers would copy it all, or leave a stray file after a kill.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let checksum = self.checksum();
-        let version = [(FORMAT_KEY.to_owned(), FORMAT_VERSION.to_string())];
-        let named = self.0.iter().map(|(name, array)| (name.as_str(), array));
+        let version = [(FORMAT_KEY.to_owned(), self.version.to_string())];
+        let named = self.arrays.iter().map(|(name, array)| (name.as_str(), array));
         let mut arrays: Vec<_> = named.chain([(CHECKSUM, &checksum)]).collect();
         // The widest first, so that each is aligned.
         arrays.sort_by_key(|&(name, array)| (Reverse(array.values.raw().0), name));
@@ -171,20 +181,20 @@ impl Tensors {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, FormatError> {
         let unreadable = |error| FormatError::Damaged(format!("it is not a whole safetensors file ({error})"));
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
-        match header.metadata().as_ref().and_then(|metadata| metadata.get(FORMAT_KEY)?.parse().ok()) {
-            Some(FORMAT_VERSION) => {}
-            Some(found) if found > FORMAT_VERSION => {
-                return Err(FormatError::NewerFormat { found, known: FORMAT_VERSION });
+        let version = match header.metadata().as_ref().and_then(|metadata| metadata.get(FORMAT_KEY)?.parse().ok()) {
+            Some(version @ 1..=NEWEST_VERSION) => version,
+            Some(found) if found > NEWEST_VERSION => {
+                return Err(FormatError::NewerFormat { found, known: NEWEST_VERSION });
             }
             _ => return Err(damaged(FORMAT_KEY, "is not a version in its metadata, so auv-agent did not write it")),
-        }
+        };
         let file = SafeTensors::deserialize(bytes).map_err(unreadable)?;
         let arrays = file.iter().map(|(name, view)| {
             let values = Values::read(view.dtype(), view.data()).ok_or_else(|| damaged(name, "has an unknown type"))?;
             Ok((name.to_owned(), Array { shape: view.shape().to_vec(), values }))
         });
-        let mut tensors = Self(arrays.collect::<Result<_, _>>()?);
-        if tensors.0.remove(CHECKSUM) != Some(tensors.checksum()) {
+        let mut tensors = Self { version, arrays: arrays.collect::<Result<_, _>>()? };
+        if tensors.arrays.remove(CHECKSUM) != Some(tensors.checksum()) {
             return Err(FormatError::Damaged("its checksum does not match its content".into()));
         }
         Ok(tensors)

@@ -62,7 +62,7 @@ fn a_policys_file_and_one_frame_of_sensors_give_the_actions_of_the_whole_observa
             assert!(3 * frame.len() < observation.len());
 
             let mut expected = vec![0.0; spec.action_size()];
-            policy.act(&observation, &mut expected);
+            policy.act(&observation, &mut [], &mut expected);
             let action = onboard.step(&frame).unwrap();
             let agrees = action.iter().zip(&expected).all(|(action, expected)| (action - expected).abs() < 1e-5);
             assert!(agrees, "{}: {action:?} is not {expected:?}", spec.id);

@@ -21,7 +21,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "auv-agent", version)]
 enum Command {
-    /// Train DDPG or DQN, and leave a run's folder
+    /// Train PPO, DDPG or DQN, and leave a run's folder
     Train(train::Train),
     /// Train a recipe with each of a key's values and several seeds, and write a report that compares them
     Sweep(sweep::Sweep),

@@ -17,6 +17,9 @@ use crate::nn::Backend;
 /// The paths of the tables that are laid over `env`.
 const ENV_OVERLAYS: [&[&str]; 3] = [&["training_env"], &["validation", "env"], &["wide_test", "env"]];
 
+/// The paths of the keys whose good values differ by orders of magnitude between algorithms.
+const PACE: [&[&str]; 4] = [&["num_envs"], &["steps"], &["steps_per_update"], &["validation", "period_steps"]];
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunConfig {
     pub format: u64,
@@ -104,12 +107,16 @@ impl RunConfig {
                 ENV_OVERLAYS.iter().for_each(|table| settings::remove(&mut given, &[table, key].concat()));
             }
         }
-        // The recipe's table for the algorithm that the user has replaced is no mistake of theirs.
+        // The recipe's table and pace for the algorithm that the user has replaced are no mistake of theirs.
         if let Some(chosen) =
             settings.iter().rfind(|setting| setting.key == "algorithm").and_then(|set| set.value.as_str())
         {
             let chosen = Algorithm::named(chosen)?.name;
             given.retain(|key, _| key == chosen || ALGORITHMS.iter().all(|algorithm| algorithm.name != key));
+            if given.get("algorithm").and_then(|own| own.as_str()).is_some_and(|own| !own.eq_ignore_ascii_case(chosen))
+            {
+                PACE.iter().for_each(|path| settings::remove(&mut given, path));
+            }
         }
         settings.iter().try_for_each(|setting| setting.apply(&mut given))?;
         Self::from_keys(given)
@@ -120,6 +127,9 @@ impl RunConfig {
         let mut keys = table(Self::defaults());
         // An empty table takes any keys. The algorithm checks its own below.
         keys.extend(ALGORITHMS.iter().map(|algorithm| (algorithm.name.into(), Config::new().into())));
+        if let Some(name) = given.get("algorithm").and_then(|name| name.as_str()) {
+            overlay(&mut keys, &Algorithm::named(name)?.resolve(&Config::new())?.settings.run_defaults())?;
+        }
         overlay(&mut keys, &given)?;
         for required in ["env_id", "algorithm"] {
             ensure!(given.contains_key(required), "the config lacks the key \"{required}\"");

@@ -16,8 +16,24 @@ use crate::nn::Backend;
 pub trait Settings {
     /// Reports every key that is out of range at once.
     fn validate(&self) -> Result<(), LearnError>;
+    fn needs(&self) -> Needs {
+        Needs::default()
+    }
+    /// The keys of a recipe, outside the algorithm's table, whose usual defaults would not suit it.
+    fn run_defaults(&self) -> Config {
+        Config::new()
+    }
     /// Call it only on valid settings.
     fn build(&self, problem: &Problem, options: Options) -> Result<Box<dyn Learner>, LearnError>;
+}
+
+/// What a learner asks of its training environments.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    /// The infos that no sensor gives.
+    pub privileged: bool,
+    /// First episodes of different lengths, so that a batch holds every phase of an episode.
+    pub staggered: bool,
 }
 
 /// What a learner takes from a recipe besides its own table.

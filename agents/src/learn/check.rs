@@ -10,6 +10,8 @@ use super::error::LearnError;
 const WIDTH: RangeInclusive<usize> = 1..=4096;
 const BATCH: RangeInclusive<usize> = 1..=16_384;
 const MAX_REPLAY: usize = 100_000_000;
+/// The most that a learner may store of past steps.
+pub const MAX_STORED_GIB: usize = 32;
 pub const N_STEP: RangeInclusive<usize> = 1..=100;
 pub const SHARE: RangeInclusive<f64> = 0.0..=1.0;
 pub const POSITIVE_SHARE: RangeInclusive<f64> = 1e-9..=1.0;

@@ -9,7 +9,7 @@ use auv_control::tensors::Tensors;
 use super::error::LearnError;
 
 /// One step of one environment.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Transition<'a> {
     pub observation: &'a [f32],
     pub action: &'a [f64],
@@ -18,11 +18,17 @@ pub struct Transition<'a> {
     pub next_observation: &'a [f32],
     pub terminated: bool,
     pub truncated: bool,
+    /// The step was flown towards another set point than the one before it.
+    pub set_point_moved: bool,
+    /// At an episode's end, its last privileged infos. Otherwise it is empty.
+    pub final_privileged: &'a [f32],
 }
 
 /// The training environments. Observations are raw, and actions are as the environment takes them, a row for each.
 pub trait Environments {
     fn observations(&self) -> &[f32];
+    /// The privileged infos that go with the observations. Unlike those, they have a row for each info.
+    fn privileged(&self) -> &[f32];
     /// The run's count of steps before and after this round. The last round may count only the first environments.
     fn steps(&self) -> Range<u64>;
     /// Sends the actions and returns at once, so that the learner can work while they travel.

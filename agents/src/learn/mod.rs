@@ -2,6 +2,7 @@
 
 mod algorithm;
 mod check;
+mod covariance;
 pub mod ddpg;
 pub mod dqn;
 mod error;
@@ -9,6 +10,7 @@ mod experience;
 mod learner;
 mod loss;
 mod off_policy;
+pub mod ppo;
 mod problem;
 mod replay;
 mod running_means;
@@ -18,15 +20,18 @@ mod tests;
 
 use anyhow::{Result, bail};
 
-pub use algorithm::{Algorithm, Networks, Options, Settings};
+pub use algorithm::{Algorithm, Needs, Networks, Options, Settings};
 pub use error::LearnError;
 pub use learner::{Environments, Learner, Transition};
 pub use off_policy::OffPolicy;
 pub use problem::Problem;
 
 /// Every value of a recipe's `algorithm`. The name is also that of the table of its settings.
-pub const ALGORITHMS: &[Algorithm] =
-    &[Algorithm::with_settings::<ddpg::DdpgConfig>("ddpg"), Algorithm::with_settings::<dqn::DqnConfig>("dqn")];
+pub const ALGORITHMS: &[Algorithm] = &[
+    Algorithm::with_settings::<ddpg::DdpgConfig>("ddpg"),
+    Algorithm::with_settings::<dqn::DqnConfig>("dqn"),
+    Algorithm::with_settings::<ppo::PpoConfig>("ppo"),
+];
 
 impl Algorithm {
     /// Takes the name in any case.

@@ -9,6 +9,8 @@ const MAX_ENVS: usize = 1 << 20;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub observation_size: usize,
+    /// How many privileged infos the environments give.
+    pub privileged_size: usize,
     /// With scales `s`, the networks see `asinh(x / s)` of each component.
     pub input_scales: Option<Vec<f32>>,
     pub actions: Actions,

@@ -1,15 +1,12 @@
-//! Networks as the algorithms use them.
+//! Networks as DDPG and DQN use them.
 
-use auv_control::nn::{Gradient, MlpShape, Tape, kernel::AdamStep};
+use auv_control::nn::{Gradient, MlpShape, Tape};
 use burn::backend::{Dispatch, DispatchTensor};
-use burn::tensor::{Device, Tensor, TensorData};
+use burn::tensor::{Device, Tensor};
 
-use super::backend::values;
+use super::adam::Adam;
+use super::backend::{values, vector};
 use super::ops::MlpOps;
-
-pub const ADAM_BETA_1: f32 = 0.9;
-pub const ADAM_BETA_2: f32 = 0.999;
-pub const ADAM_EPSILON: f32 = 1e-8;
 
 /// All that a network in training remembers, in the flat layout of its [`MlpShape`].
 #[derive(Clone, Debug, PartialEq)]
@@ -47,8 +44,7 @@ struct Flat(Option<DispatchTensor>);
 
 impl Flat {
     fn new(values: Vec<f32>, device: &Device) -> Self {
-        let len = values.len();
-        Self(Some(Tensor::<1>::from_data(TensorData::new(values, [len]), device).into_dispatch()))
+        Self(Some(vector(values, device).into_dispatch()))
     }
 
     fn share(&self) -> DispatchTensor {
@@ -73,9 +69,7 @@ pub struct Fused {
     shape: MlpShape,
     online: Flat,
     target: Flat,
-    moments: Flat,
-    adam_steps: u64,
-    finite: bool,
+    adam: Adam,
     tape: Tape,
     /// The target network has its own, so that its passes leave the activations that a gradient needs.
     target_tape: Tape,
@@ -109,23 +103,9 @@ impl Fused {
 
     /// One Adam step down a loss, given the loss's gradient at the network's output.
     pub fn descend(&mut self, output_gradient: Tensor<2>, rate: f32) {
-        let gradient = self.parameter_gradient(output_gradient).into_dispatch();
-        self.adam_steps += 1;
-        // Adam's bias corrections reach 1 long before the cap on the steps, which keeps the powers from turning
-        // subnormal.
-        let correction =
-            |beta: f32| 1.0 - f64::from(beta).powi(self.adam_steps.min((30.0 / (1.0 - beta)) as u64) as i32);
-        let root = correction(ADAM_BETA_2).sqrt();
-        let step = AdamStep {
-            rate: rate * (root / correction(ADAM_BETA_1)) as f32,
-            epsilon: ADAM_EPSILON * root as f32,
-            beta_1: ADAM_BETA_1,
-            beta_2: ADAM_BETA_2,
-        };
-        let (parameters, moments) =
-            Dispatch::adam_step(self.online.lend(), self.moments.lend(), gradient, step, &mut self.finite);
-        self.online = Flat(Some(parameters));
-        self.moments = Flat(Some(moments));
+        let gradient = self.parameter_gradient(output_gradient);
+        let parameters = self.adam.step(Tensor::from_dispatch(self.online.lend()), gradient, rate);
+        self.online = Flat(Some(parameters.into_dispatch()));
     }
 }
 
@@ -135,9 +115,7 @@ impl Network for Fused {
             shape,
             online: Flat::new(state.online, device),
             target: Flat::new(state.target, device),
-            moments: Flat::new(state.moments, device),
-            adam_steps: state.adam_steps,
-            finite: true,
+            adam: Adam::new(state.moments, state.adam_steps, device),
             tape: Tape::default(),
             target_tape: Tape::default(),
         }
@@ -151,8 +129,8 @@ impl Network for Fused {
         NetworkState {
             online: self.online.values(),
             target: self.target.values(),
-            moments: self.moments.values(),
-            adam_steps: self.adam_steps,
+            moments: self.adam.moments(),
+            adam_steps: self.adam.steps(),
         }
     }
 
@@ -169,7 +147,7 @@ impl Network for Fused {
     }
 
     fn is_finite(&self) -> bool {
-        self.finite
+        self.adam.is_finite()
     }
 
     fn tanh(input: Tensor<2>) -> Tensor<2> {

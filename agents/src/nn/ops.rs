@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use auv_control::nn::kernel::{self, AdamStep};
-use auv_control::nn::{Gradient, MlpShape, Tape};
+use auv_control::nn::{Gradient, MlpShape, NetworkShape, NetworkTape, Sequences, Tape};
 #[cfg(feature = "flex")]
 use burn::backend::Flex;
 #[cfg(feature = "ndarray")]
@@ -29,6 +29,21 @@ pub trait MlpOps: Backend {
         shape: &MlpShape,
         tape: &mut Tape,
         wanted: Gradient,
+    ) -> FloatTensor<Self>;
+
+    fn network_forward(
+        parameters: FloatTensor<Self>,
+        input: FloatTensor<Self>,
+        shape: &NetworkShape,
+        tape: &mut NetworkTape,
+        sequences: &mut Sequences,
+    ) -> FloatTensor<Self>;
+
+    fn network_backward(
+        parameters: FloatTensor<Self>,
+        output_gradient: FloatTensor<Self>,
+        shape: &NetworkShape,
+        tape: &mut NetworkTape,
     ) -> FloatTensor<Self>;
 
     /// Returns the parameters and the moments, changed in place unless they are shared.
@@ -76,6 +91,28 @@ impl<B: Slices> MlpOps for B {
             Gradient::Parameters => TensorData::new(gradient, [shape.parameter_count()]),
             Gradient::InputsFrom(first) => TensorData::new(gradient, [shape.inputs() - first, tape.batch()]),
         })
+    }
+
+    fn network_forward(
+        parameters: FloatTensor<B>,
+        input: FloatTensor<B>,
+        shape: &NetworkShape,
+        tape: &mut NetworkTape,
+        sequences: &mut Sequences,
+    ) -> FloatTensor<B> {
+        let output = tape.forward(shape, &B::slice(&parameters), &B::slice(&input), sequences);
+        let columns = output.len() / shape.outputs();
+        B::tensor(TensorData::new(output, [shape.outputs(), columns]))
+    }
+
+    fn network_backward(
+        parameters: FloatTensor<B>,
+        output_gradient: FloatTensor<B>,
+        shape: &NetworkShape,
+        tape: &mut NetworkTape,
+    ) -> FloatTensor<B> {
+        let gradient = tape.backward(shape, &B::slice(&parameters), &B::slice(&output_gradient));
+        B::tensor(TensorData::new(gradient, [shape.parameter_count()]))
     }
 
     fn adam_step(

@@ -7,8 +7,9 @@ use burn::optim::{Adam, AdamConfig, AdamState, AdaptiveMomentumState, Optimizer}
 use burn::tensor::activation::relu;
 use burn::tensor::{Device, Tensor, TensorData};
 
+use super::adam::{BETA_1, BETA_2, EPSILON};
 use super::backend::values;
-use super::network::{ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON, Network, NetworkState};
+use super::network::{Network, NetworkState};
 
 /// Layers are kept without autodiff, and are tracked only in their own gradient step.
 pub struct Plain {
@@ -105,11 +106,7 @@ impl Network for Plain {
         Self {
             online: layers(&state.online),
             target: layers(&state.target),
-            adam: AdamConfig::new()
-                .with_beta_1(ADAM_BETA_1)
-                .with_beta_2(ADAM_BETA_2)
-                .with_epsilon(ADAM_EPSILON)
-                .build(),
+            adam: AdamConfig::new().with_beta_1(BETA_1).with_beta_2(BETA_2).with_epsilon(EPSILON).build(),
             moments: moments.collect(),
             shape,
         }

@@ -113,7 +113,7 @@ pub fn load(run: &Run, learner: &mut dyn Learner, rollout: &mut Rollout) -> Resu
 
         learner.load(&file)?;
         let restored = rollout.pool.restore(file.get::<u8>("run.pool")?).context("cannot restore its environments")?;
-        rollout.observations = restored.observations;
+        rollout.show(restored.observations, &restored.infos);
         rollout.counts = header.counts;
         Ok(Loaded { state: header.state, unvalidated, build: header.build })
     })

@@ -34,11 +34,11 @@ impl FinalTest {
     }
 
     fn measure(&self, run: &Run, which: StoredPolicy) -> Result<Metrics> {
-        self.evaluator.means(&mut run.folder.policy(which)?, &self.seeds)
+        self.evaluator.means(&mut run.folder.policy(which)?.controller(), &self.seeds)
     }
 
     fn draw(&self, run: &Run) -> Result<()> {
-        let mut policy = run.folder.policy(StoredPolicy::Best)?;
+        let mut policy = run.folder.policy(StoredPolicy::Best)?.controller();
         let episode = self.evaluator.episodes(&mut policy, &self.seeds[..1], Detail::Flight)?.remove(0);
         write_pictures(run, self.evaluator.spec(), &episode)
     }

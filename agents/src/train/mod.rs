@@ -5,6 +5,7 @@ mod finish;
 mod progress;
 mod rollout;
 mod setup;
+mod stagger;
 mod trainer;
 mod training;
 mod validation;

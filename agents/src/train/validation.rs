@@ -65,7 +65,7 @@ impl Validator {
     pub fn start(&mut self, candidate: Candidate) -> Result<()> {
         let evaluator = self.evaluator.clone();
         let seeds = self.seeds.clone();
-        let mut policy = candidate.policy.clone();
+        let mut policy = candidate.policy.clone().controller();
         let thread = std::thread::Builder::new().name("auv-validation".into());
         let thread = thread.spawn(move || evaluator.means(&mut policy, &seeds))?;
         self.pending.push_back(Pending { candidate, thread: Some(thread) });

@@ -284,3 +284,28 @@ fn tanh_loop(values: &mut [f32]) {
         *value = (x * below / above) as f32;
     }
 }
+
+/// Replaces each value by its asinh, to a few units in the last place. The C library's would be half of PPO's time.
+pub fn asinh(level: Level, values: &mut [f32]) {
+    dispatch!(level, _ => asinh_loop(values));
+}
+
+#[inline(always)]
+fn asinh_loop(values: &mut [f32]) {
+    const MANTISSA_BITS: u32 = f32::MANTISSA_DIGITS - 1;
+    for value in values {
+        // asinh x = ln(1 + t). The limit keeps the square finite, and lets NaN through.
+        let x = value.abs().clamp(0.0, 1e18);
+        let t = x + x * x / (1.0 + (1.0 + x * x).sqrt());
+        // 1 + t = 2^exponent m, with m between the square roots of a half and of 2.
+        let bits = (1.0 + t).to_bits();
+        let exponent = bits.wrapping_sub(std::f32::consts::FRAC_1_SQRT_2.to_bits()) >> MANTISSA_BITS;
+        let m = f32::from_bits(bits.wrapping_sub(exponent << MANTISSA_BITS));
+        // A small t has digits that 1 + t has lost.
+        let excess = if exponent == 0 || t.is_nan() { t } else { m - 1.0 };
+        // ln m = 2 atanh s, whose series is short because s is small.
+        let s = excess / (2.0 + excess);
+        let series = [7.0, 5.0, 3.0, 1.0].into_iter().fold(1.0 / 9.0, |sum, odd| 1.0 / odd + s * s * sum);
+        *value = (exponent as i32 as f32 * std::f32::consts::LN_2 + 2.0 * s * series).copysign(*value);
+    }
+}

@@ -3,7 +3,8 @@
 use fearless_simd::Level;
 
 use super::kernel::{self, Finish, PAD, Product, Rows};
-use super::shape::MlpShape;
+use super::padded::{Aligned, pad_rows, stride_for, unpad_rows, unpadded};
+use super::shape::{LayerShape, MlpShape};
 
 /// The activations of the last forward pass, and working memory that is reused from pass to pass.
 pub(super) struct Passes {
@@ -11,8 +12,7 @@ pub(super) struct Passes {
     batch: usize,
     activations: Aligned,
     deltas: [Aligned; 2],
-    transposed: Aligned,
-    padded_gradient: Aligned,
+    layer_gradient: LayerGradient,
 }
 
 /// Which gradient a backward pass computes.
@@ -23,46 +23,40 @@ pub enum Gradient {
     InputsFrom(usize),
 }
 
-/// A buffer that starts on a cache line, so that no vector straddles two.
+/// The working memory for the gradient of a dense layer's weights and biases.
 #[derive(Default)]
-struct Aligned(Vec<f32>);
+pub(super) struct LayerGradient {
+    transposed: Aligned,
+    padded: Aligned,
+}
 
-impl Aligned {
-    fn get(&mut self, len: usize) -> &mut [f32] {
-        if self.0.len() < len + PAD {
-            self.0 = vec![0.0; len + PAD];
+impl LayerGradient {
+    /// Fills the layer's part of `gradient`. The deltas are the gradient at its output, and their padding is zero.
+    pub(super) fn write(
+        &mut self,
+        level: Level,
+        layer: &LayerShape,
+        input: Rows,
+        deltas: Rows,
+        batch: usize,
+        gradient: &mut [f32],
+    ) {
+        // Weight gradients sum over the batch, so for them the layer's inputs go along the lanes.
+        let width = stride_for(layer.inputs);
+        let transposed = self.transposed.get(input.stride * width);
+        kernel::transpose(level, input, layer.inputs, batch, transposed, width);
+        let right = Rows { values: transposed, stride: width };
+        let product = Product { left: deltas, right, rows: layer.outputs, depth: batch, columns: layer.inputs };
+        let weights = &mut gradient[layer.weights.clone()];
+        if layer.inputs.is_multiple_of(PAD) {
+            kernel::multiply::<false>(level, product, Finish::Nothing, weights, layer.inputs);
+        } else {
+            let padded = self.padded.get(layer.outputs * width);
+            kernel::multiply::<false>(level, product, Finish::Nothing, padded, width);
+            unpad_rows(padded, width, weights, layer.inputs);
         }
-        let skip = self.0.as_ptr().addr().wrapping_neg() / size_of::<f32>() % PAD;
-        &mut self.0[skip..skip + len]
+        kernel::row_sums(level, deltas, batch, &mut gradient[layer.biases.clone()]);
     }
-}
-
-/// A row takes whole vectors. It avoids a large power of two, which would put every row into the same cache sets.
-fn stride_for(columns: usize) -> usize {
-    let padded = columns.next_multiple_of(PAD);
-    if padded.is_multiple_of(128) { padded + PAD } else { padded }
-}
-
-fn pad_rows(dense: &[f32], columns: usize, padded: &mut [f32], stride: usize) {
-    if columns == stride {
-        return padded[..dense.len()].copy_from_slice(dense);
-    }
-    padded[..dense.len() / columns * stride].fill(0.0);
-    for (dense, padded) in dense.chunks_exact(columns).zip(padded.chunks_exact_mut(stride)) {
-        padded[..columns].copy_from_slice(dense);
-    }
-}
-
-fn unpad_rows(padded: &[f32], stride: usize, dense: &mut [f32], columns: usize) {
-    for (dense, padded) in dense.chunks_exact_mut(columns).zip(padded.chunks_exact(stride)) {
-        dense.copy_from_slice(&padded[..columns]);
-    }
-}
-
-fn unpadded(padded: &[f32], stride: usize, rows: usize, columns: usize) -> Vec<f32> {
-    let mut dense = Vec::with_capacity(rows * columns);
-    padded.chunks_exact(stride).take(rows).for_each(|row| dense.extend_from_slice(&row[..columns]));
-    dense
 }
 
 fn activation_rows(shape: &MlpShape) -> usize {
@@ -76,8 +70,7 @@ impl Passes {
             batch: 0,
             activations: Aligned::default(),
             deltas: Default::default(),
-            transposed: Aligned::default(),
-            padded_gradient: Aligned::default(),
+            layer_gradient: LayerGradient::default(),
         }
     }
 
@@ -91,13 +84,7 @@ impl Passes {
         for (index, layer) in shape.layers().iter().enumerate() {
             let input;
             (input, rest) = rest.split_at_mut(layer.inputs * stride);
-            let product = Product {
-                left: Rows { values: &parameters[layer.weights.clone()], stride: layer.inputs },
-                right: Rows { values: input, stride },
-                rows: layer.outputs,
-                depth: layer.inputs,
-                columns: batch,
-            };
+            let product = layer.forward_product(parameters, Rows { values: input, stride }, batch);
             let biases = &parameters[layer.biases.clone()];
             let hidden = index + 1 < shape.layers().len();
             let finish = if hidden { Finish::BiasRelu(biases) } else { Finish::Bias(biases) };
@@ -134,21 +121,7 @@ impl Passes {
             let deltas = Rows { values: delta, stride };
 
             if let Gradient::Parameters = wanted {
-                // Weight gradients sum over the batch, so for them the layer's inputs go along the lanes.
-                let width = stride_for(layer.inputs);
-                let transposed = self.transposed.get(stride * width);
-                kernel::transpose(level, Rows { values: input, stride }, layer.inputs, batch, transposed, width);
-                let right = Rows { values: transposed, stride: width };
-                let product = Product { left: deltas, right, rows: layer.outputs, depth: batch, columns: layer.inputs };
-                let weights = &mut gradient[layer.weights.clone()];
-                if layer.inputs.is_multiple_of(PAD) {
-                    kernel::multiply::<false>(level, product, Finish::Nothing, weights, layer.inputs);
-                } else {
-                    let padded = self.padded_gradient.get(layer.outputs * width);
-                    kernel::multiply::<false>(level, product, Finish::Nothing, padded, width);
-                    unpad_rows(padded, width, weights, layer.inputs);
-                }
-                kernel::row_sums(level, deltas, batch, &mut gradient[layer.biases.clone()]);
+                self.layer_gradient.write(level, layer, Rows { values: input, stride }, deltas, batch, &mut gradient);
             }
 
             let (first, finish) = match (index, wanted) {
@@ -156,9 +129,7 @@ impl Passes {
                 (0, Gradient::InputsFrom(first)) => (first, Finish::Nothing),
                 _ => (0, Finish::ReluGradient(input)),
             };
-            let left = Rows { values: &parameters[layer.weights.clone()][first..], stride: layer.inputs };
-            let product =
-                Product { left, right: deltas, rows: layer.inputs - first, depth: layer.outputs, columns: batch };
+            let product = layer.backward_product(parameters, deltas, batch, first);
             kernel::multiply::<true>(level, product, finish, next_delta, stride);
             std::mem::swap(&mut delta, &mut next_delta);
         }

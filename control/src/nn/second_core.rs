@@ -36,6 +36,23 @@ impl SecondCore {
         };
         threads.join(work, stand_by).0
     }
+
+    /// Runs `own` on this thread, and `other`, a task of about `size` multiply-adds, beside it if that repays.
+    pub fn beside<A, B: Send>(
+        &mut self,
+        size: usize,
+        own: impl FnOnce() -> A,
+        other: impl FnOnce() -> B + Send,
+    ) -> (A, B) {
+        let threads = if size < LEAST_STINT { None } else { self.0.get_or_insert_with(start).as_ref() };
+        let Some(threads) = threads else { return (own(), other()) };
+        let mut others = None;
+        let own = threads.in_place_scope(|scope| {
+            scope.spawn(|_| others = Some(other()));
+            own()
+        });
+        (own, others.expect("a scope waits for its tasks"))
+    }
 }
 
 /// Starts no threads on one core, or with `RAYON_NUM_THREADS=1`.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rand::{Rng, RngExt};
 
-use super::kernel::PAD;
+use super::kernel::{PAD, Product, Rows};
 
 pub const MAX_HIDDEN_LAYERS: usize = 16;
 /// A pass of this many multiply-adds is cut in two, which repays moving the weights to another core's cache.
@@ -19,6 +19,32 @@ pub struct LayerShape {
     pub biases: Range<usize>,
 }
 
+impl LayerShape {
+    /// A layer whose parameters begin at `start`.
+    pub(super) fn new(inputs: usize, outputs: usize, start: usize) -> Self {
+        let middle = start + inputs * outputs;
+        Self { inputs, outputs, weights: start..middle, biases: middle..middle + outputs }
+    }
+
+    /// The weights times the input.
+    pub(super) fn forward_product<'a>(&self, parameters: &'a [f32], input: Rows<'a>, columns: usize) -> Product<'a> {
+        let left = Rows { values: &parameters[self.weights.clone()], stride: self.inputs };
+        Product { left, right: input, rows: self.outputs, depth: self.inputs, columns }
+    }
+
+    /// Multiplied with the weights transposed, it gives the gradient of the inputs from `first` on.
+    pub(super) fn backward_product<'a>(
+        &self,
+        parameters: &'a [f32],
+        deltas: Rows<'a>,
+        columns: usize,
+        first: usize,
+    ) -> Product<'a> {
+        let left = Rows { values: &parameters[self.weights.clone()][first..], stride: self.inputs };
+        Product { left, right: deltas, rows: self.inputs - first, depth: self.outputs, columns }
+    }
+}
+
 /// The layers of a network with a ReLU after each but the last.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MlpShape {
@@ -30,8 +56,7 @@ impl MlpShape {
         let mut inputs = inputs;
         let mut start = 0;
         let layers = hidden.iter().chain([&outputs]).map(|&outputs| {
-            let middle = start + inputs * outputs;
-            let layer = LayerShape { inputs, outputs, weights: start..middle, biases: middle..middle + outputs };
+            let layer = LayerShape::new(inputs, outputs, start);
             inputs = outputs;
             start = layer.biases.end;
             layer

@@ -1,15 +1,14 @@
-//! A policy's network, and its file.
+//! A policy's network.
 
 use super::actions::Actions;
+use super::file::INTERFACE;
 use super::inputs::Inputs;
 use super::interface::Interface;
-use crate::nn::{MAX_HIDDEN_LAYERS, MlpShape, Tape};
-use crate::tensors::{FormatError, Tensors, damaged};
+use crate::nn::{LayerShape, MlpShape, NetworkShape, NetworkTape, Sequences, transposed};
+use crate::tensors::{FormatError, damaged};
 
 /// Observations in one forward pass, which bounds the working memory.
 const CHUNK_ROWS: usize = 256;
-/// The array of a policy's file that holds its [`Interface`], as JSON.
-const INTERFACE: &str = "interface";
 
 /// One dense layer, `weight x + bias`.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,45 +20,74 @@ pub struct Layer {
     pub bias: Vec<f32>,
 }
 
-/// Input scaling, dense layers with a ReLU between them, and then either the index of the first largest output or
-/// `(high + low) / 2 + (high - low) / 2 * tanh(output)`.
+/// A GRU after the dense layers, whose last gives `[p_r, p_z, p_n, p_out]`. With the state `s`:
+///
+/// ```text
+/// [g_r, g_z, g_n] = recurrent(s)
+/// r = sigmoid(p_r + g_r),  z = sigmoid(p_z + g_z),  n = tanh(p_n + r g_n)
+/// s = (1 - z) n + z s
+/// outputs = p_out + output(s)
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Memory {
+    pub recurrent: Layer,
+    pub output: Layer,
+}
+
+/// Input scaling, dense layers with a ReLU between them, perhaps a [`Memory`], and then either the index of the first
+/// largest output or `(high + low) / 2 + (high - low) / 2 * tanh(output)`.
 #[derive(Clone, Debug)]
 pub struct Policy {
     inputs: Inputs,
-    shape: MlpShape,
+    shape: NetworkShape,
     parameters: Vec<f32>,
     actions: Actions,
     /// A learner knows no names, so its trainer adds them. Files of release 0.1.0 have none.
     interface: Option<Interface>,
 }
 
-fn layers(shape: &MlpShape, parameters: &[f32]) -> Vec<Layer> {
-    let layers = shape.layers().iter().map(|layer| Layer {
-        inputs: layer.inputs,
-        outputs: layer.outputs,
-        weight: parameters[layer.weights.clone()].to_vec(),
-        bias: parameters[layer.biases.clone()].to_vec(),
-    });
-    layers.collect()
+impl Layer {
+    fn of(shape: &LayerShape, parameters: &[f32]) -> Self {
+        Self {
+            inputs: shape.inputs,
+            outputs: shape.outputs,
+            weight: parameters[shape.weights.clone()].to_vec(),
+            bias: parameters[shape.biases.clone()].to_vec(),
+        }
+    }
 }
 
 impl Policy {
-    fn new(inputs: Inputs, layers: &[Layer], actions: Actions) -> Self {
+    pub(super) fn new(inputs: Inputs, layers: &[Layer], memory: Option<Memory>, actions: Actions) -> Self {
         let hidden: Vec<usize> = layers[1..].iter().map(|layer| layer.inputs).collect();
-        let shape = MlpShape::new(inputs.size, &hidden, actions.outputs());
-        let parameters = layers.iter().flat_map(|layer| layer.weight.iter().chain(&layer.bias)).copied().collect();
+        let memory_size = memory.as_ref().map_or(0, |memory| memory.recurrent.inputs);
+        let shape = NetworkShape::new(inputs.size, &hidden, memory_size, actions.outputs());
+        let layers = layers.iter().chain(memory.iter().flat_map(|memory| [&memory.recurrent, &memory.output]));
+        let parameters = layers.flat_map(|layer| layer.weight.iter().chain(&layer.bias)).copied().collect();
         Self { inputs, shape, parameters, actions, interface: None }
+    }
+
+    /// The policy of a network that has exactly the outputs that the actions need.
+    pub fn of_network(shape: &NetworkShape, parameters: &[f32], inputs: &Inputs, actions: &Actions) -> Self {
+        assert_eq!(shape.outputs(), actions.outputs(), "the network does not fit the actions");
+        Self {
+            inputs: inputs.clone(),
+            shape: shape.clone(),
+            parameters: parameters.to_vec(),
+            actions: actions.clone(),
+            interface: None,
+        }
     }
 
     /// The policy of a network in training.
     /// A dueling head's last output, the state's value, changes no choice and is left out.
     pub fn of(shape: &MlpShape, parameters: &[f32], inputs: &Inputs, actions: &Actions) -> Self {
-        let mut layers = layers(shape, parameters);
+        let mut layers: Vec<_> = shape.layers().iter().map(|layer| Layer::of(layer, parameters)).collect();
         let last = layers.last_mut().expect("a network has a layer");
         last.outputs = actions.outputs();
         last.weight.truncate(last.outputs * last.inputs);
         last.bias.truncate(last.outputs);
-        Self::new(inputs.clone(), &layers, actions.clone())
+        Self::new(inputs.clone(), &layers, None, actions.clone())
     }
 
     pub fn with_interface(self, interface: Interface) -> Result<Self, FormatError> {
@@ -73,23 +101,41 @@ impl Policy {
         self.interface.as_ref()
     }
 
-    /// The policy with other inputs and layers, and the same actions.
+    /// The policy with other inputs and layers, and the same memory and actions.
     pub fn rebuilt(self, inputs: Inputs, layers: &[Layer]) -> Self {
-        Self::new(inputs, layers, self.actions)
+        Self::new(inputs, layers, self.memory(), self.actions)
     }
 
     /// Writes an action for each row of raw observations. A row's action does not depend on the other rows.
-    pub fn act(&self, observations: &[f32], actions: &mut [f64]) {
+    /// `memory` has a row of [`Self::memory_size`] numbers for each, which starts an episode as zeros and is updated.
+    pub fn act(&self, observations: &[f32], memory: &mut [f32], actions: &mut [f64]) {
         let inputs = self.inputs.size;
         let size = self.actions.size();
-        assert_eq!(observations.len() * size, actions.len() * inputs, "each observation needs one action");
-        let mut tape = Tape::default();
-        for (observations, actions) in
-            observations.chunks(CHUNK_ROWS * inputs).zip(actions.chunks_mut(CHUNK_ROWS * size))
-        {
-            let outputs = tape.forward(&self.shape, &self.parameters, &self.inputs.feature_major(observations));
-            self.actions.decode(&outputs, actions, |_| 0.0);
+        let units = self.memory_size();
+        let rows = observations.len() / inputs;
+        assert_eq!(actions.len(), rows * size, "each observation needs one action");
+        assert_eq!(memory.len(), rows * units, "each observation needs one row of memory");
+        let mut tape = NetworkTape::default();
+        for first in (0..rows).step_by(CHUNK_ROWS) {
+            let count = CHUNK_ROWS.min(rows - first);
+            let input = self.inputs.feature_major(&observations[first * inputs..][..count * inputs]);
+            let memory = &mut memory[first * units..][..count * units];
+            let mut sequences = Sequences { state: transposed(memory, units), continues: Vec::new() };
+            let outputs = tape.forward(&self.shape, &self.parameters, &input, &mut sequences);
+            memory.copy_from_slice(&transposed(&sequences.state, count));
+            self.actions.decode(&outputs, &mut actions[first * size..][..count * size], |_| 0.0);
         }
+    }
+
+    /// How many numbers the GRU remembers, or 0 if there is none.
+    pub fn memory_size(&self) -> usize {
+        self.shape.memory_size()
+    }
+
+    pub fn memory(&self) -> Option<Memory> {
+        let gru = self.shape.gru.as_ref()?;
+        let [recurrent, output] = [&gru.recurrent, &gru.output].map(|layer| Layer::of(layer, &self.parameters));
+        Some(Memory { recurrent, output })
     }
 
     pub fn observation_size(&self) -> usize {
@@ -105,65 +151,8 @@ impl Policy {
         &self.actions
     }
 
+    /// The dense layers.
     pub fn layers(&self) -> Vec<Layer> {
-        layers(&self.shape, &self.parameters)
-    }
-
-    /// A safetensors file. Equal policies give equal bytes.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let mut file = Tensors::default();
-        if let Some(scales) = &self.inputs.scales {
-            file.insert("input_scales", scales.clone());
-        }
-        for (index, layer) in self.layers().into_iter().enumerate() {
-            file.insert_shaped(&format!("layers.{index}.weight"), vec![layer.outputs, layer.inputs], layer.weight);
-            file.insert(&format!("layers.{index}.bias"), layer.bias);
-        }
-        match &self.actions {
-            Actions::Box { low, high } => {
-                file.insert("action_low", low.clone());
-                file.insert("action_high", high.clone());
-            }
-            Actions::Discrete(count) => file.insert("action_count", vec![*count as u64]),
-        }
-        if let Some(interface) = &self.interface {
-            file.insert(INTERFACE, serde_json::to_vec(interface).expect("an interface is plain data"));
-        }
-        file.to_bytes()
-    }
-
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, FormatError> {
-        let file = Tensors::from_bytes(bytes)?;
-        let layer_count = file.names().filter(|name| name.ends_with(".bias")).count().clamp(1, MAX_HIDDEN_LAYERS + 1);
-        let mut layers: Vec<Layer> = Vec::new();
-        for index in 0..layer_count {
-            let name = format!("layers.{index}.weight");
-            let Some(&[outputs @ (1..), inputs @ (1..)]) = file.shape(&name) else {
-                return Err(damaged(&name, "is missing or is not a matrix"));
-            };
-            if layers.last().is_some_and(|last| last.outputs != inputs) {
-                return Err(damaged(&name, "does not fit the layer before it"));
-            }
-            let weight = file.get_finite(&name, outputs * inputs)?.to_vec();
-            let bias = file.get_finite(&format!("layers.{index}.bias"), outputs)?.to_vec();
-            layers.push(Layer { inputs, outputs, weight, bias });
-        }
-
-        let scales = file.shape("input_scales").map(|_| file.get("input_scales")).transpose()?;
-        let inputs = Inputs { size: layers[0].inputs, scales: scales.map(<[f32]>::to_vec) };
-        let actions = match file.shape("action_count") {
-            Some(_) => Actions::Discrete(file.scalar::<u64>("action_count")? as usize),
-            None => Actions::Box { low: file.get("action_low")?.to_vec(), high: file.get("action_high")?.to_vec() },
-        };
-        inputs.check().and(actions.check()).map_err(FormatError::Damaged)?;
-        if layers[layer_count - 1].outputs != actions.outputs() {
-            return Err(FormatError::Damaged("the last layer does not fit the actions".into()));
-        }
-        let policy = Self::new(inputs, &layers, actions);
-        if file.shape(INTERFACE).is_none() {
-            return Ok(policy);
-        }
-        let interface = serde_json::from_slice(file.get(INTERFACE)?);
-        policy.with_interface(interface.map_err(|error| damaged(INTERFACE, &format!("cannot be read ({error})")))?)
+        self.shape.dense.layers().iter().map(|layer| Layer::of(layer, &self.parameters)).collect()
     }
 }

@@ -1,5 +1,9 @@
 //! The mapping from an environment's observations to a network's inputs.
 
+use fearless_simd::Level;
+
+use crate::nn::{kernel, transposed};
+
 const MAX_SIZE: usize = 65_536;
 
 /// Turns raw observations into the networks' inputs.
@@ -10,23 +14,29 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    fn scaled(&self, component: usize, value: f32) -> f32 {
-        self.scales.as_ref().map_or(value, |scales| (value / scales[component]).asinh())
-    }
-
     /// Appends one observation.
     pub fn encode(&self, observation: &[f32], out: &mut Vec<f32>) {
         assert_eq!(observation.len(), self.size, "an observation has the wrong size");
-        out.extend(observation.iter().enumerate().map(|(component, &value)| self.scaled(component, value)));
+        let start = out.len();
+        out.extend_from_slice(observation);
+        self.scale(&mut out[start..]);
     }
 
     /// Scales rows of observations, and lays them out as a network takes them: `[size, rows]`.
     pub fn feature_major(&self, observations: &[f32]) -> Vec<f32> {
-        let mut inputs = Vec::with_capacity(observations.len());
-        for component in 0..self.size {
-            inputs.extend(observations.chunks_exact(self.size).map(|row| self.scaled(component, row[component])));
-        }
+        let mut inputs = transposed(observations, self.size);
+        self.scale(&mut inputs);
         inputs
+    }
+
+    /// Takes `[size, rows]`.
+    fn scale(&self, inputs: &mut [f32]) {
+        let Some(scales) = self.scales.as_ref().filter(|_| !inputs.is_empty()) else { return };
+        let rows = inputs.len() / self.size;
+        for (component, scale) in inputs.chunks_exact_mut(rows).zip(scales) {
+            component.iter_mut().for_each(|value| *value /= scale);
+        }
+        kernel::asinh(Level::new(), inputs);
     }
 
     pub fn check(&self) -> Result<(), String> {

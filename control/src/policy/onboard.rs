@@ -19,6 +19,7 @@ pub struct OnboardPolicy<'a> {
     past_actions: VecDeque<Vec<f64>>,
     /// A slot for each component of the observation, of which only the integrals use theirs.
     integrals: Vec<f64>,
+    gru_state: Vec<f32>,
 }
 
 impl<'a> OnboardPolicy<'a> {
@@ -36,6 +37,7 @@ impl<'a> OnboardPolicy<'a> {
             frames: VecDeque::new(),
             past_actions: VecDeque::new(),
             integrals: vec![0.0; interface.observation.len()],
+            gru_state: vec![0.0; policy.memory_size()],
         })
     }
 
@@ -71,7 +73,7 @@ impl<'a> OnboardPolicy<'a> {
         }
 
         let mut action = vec![0.0; self.policy.actions().size()];
-        self.policy.act(&observation, &mut action);
+        self.policy.act(&observation, &mut self.gru_state, &mut action);
         self.past_actions.push_front(action);
         self.past_actions.truncate(self.memory_steps);
         Ok(&self.past_actions[0])

@@ -75,8 +75,9 @@ pub struct Ddpg<N> {
 impl<N: DdpgSteps> Ddpg<N> {
     pub fn new(config: &DdpgConfig, problem: &Problem, seed: u64, device: Device) -> Result<Self, LearnError> {
         if let Actions::Discrete(count) = problem.actions {
-            let message =
-                format!("DDPG needs continuous actions, and this environment has {count} discrete ones: use DQN");
+            let message = format!(
+                "DDPG needs continuous actions, and this environment has {count} discrete ones: use DQN or PPO"
+            );
             return Err(LearnError::Problem(message));
         }
         let replay = Replay::new(RowLayout::of(problem), config.replay_capacity, || Sampler::Uniform)?;

@@ -5,17 +5,13 @@
 
 use auv_control::policy::{Inputs, Layer, Policy};
 use auv_control::tensors::{Tensors, damaged};
-use nalgebra::DMatrix;
 
+use crate::learn::covariance::Covariance;
 use crate::learn::error::LearnError;
 use crate::learn::learner::Transition;
 use crate::learn::off_policy::OffPolicy;
 use crate::learn::problem::Problem;
 use crate::learn::state::load_count;
-
-/// No direction is stretched by more than the inverse of this.
-const LEAST_SPREAD: f64 = 0.03;
-const MAX_INPUTS: usize = 1024;
 
 /// Makes one stage's learner from a seed.
 type Build = dyn Fn(&Problem, u64) -> Result<Box<dyn OffPolicy>, LearnError> + Send;
@@ -31,8 +27,8 @@ pub struct Whitening {
     first_steps: u64,
     steps: u64,
     first_updates: u64,
-    /// Sums of the products of every two of `[1, inputs]`, over the last quarter of the first stage.
-    moments: Vec<f64>,
+    /// Over the last quarter of the first stage.
+    covariance: Covariance,
     /// The whitening map, which exists from the second stage on.
     map: Option<Layer>,
 }
@@ -41,10 +37,7 @@ impl Whitening {
     pub fn new(problem: &Problem, first_steps: u64, seed: u64, build: Box<Build>) -> Result<Self, LearnError> {
         let size = problem.observation_size;
         let num_envs = problem.num_envs as u64;
-        if size > MAX_INPUTS {
-            let message = format!("whiten_after_steps takes up to {MAX_INPUTS} observations, not {size}");
-            return Err(LearnError::Problem(message));
-        }
+        Covariance::check_size(size, "whiten_after_steps")?;
         let first = Problem { total_steps: first_steps, ..problem.clone() };
         let total_steps = problem.total_steps.saturating_sub(first_steps);
         let second_problem = Problem { total_steps, input_scales: None, ..problem.clone() };
@@ -58,7 +51,7 @@ impl Whitening {
             first_steps,
             steps: 0,
             first_updates: 0,
-            moments: vec![0.0; (size + 1) * (size + 1)],
+            covariance: Covariance::new(size),
             map: None,
         })
     }
@@ -70,7 +63,7 @@ impl Whitening {
     /// The stages change between rounds, so that a step is remembered by the learner that chose it.
     fn change_stage_if_due(&mut self) {
         if self.map.is_none() && self.steps / self.num_envs > (self.first_steps - 1) / self.num_envs {
-            self.map = Some(whitening_map(&self.moments, self.inputs.size));
+            self.map = Some(self.covariance.whitening_map());
         }
     }
 
@@ -104,10 +97,9 @@ impl OffPolicy for Whitening {
         self.stages[0].remember(env, transition);
         self.steps += 1;
         if self.steps >= self.first_steps - self.first_steps / 4 {
-            let mut terms = vec![1.0];
-            self.inputs.encode(transition.observation, &mut terms);
-            let products = terms.iter().flat_map(|&a| terms.iter().map(move |&b| f64::from(a) * f64::from(b)));
-            self.moments.iter_mut().zip(products).for_each(|(sum, product)| *sum += product);
+            let mut inputs = Vec::new();
+            self.inputs.encode(transition.observation, &mut inputs);
+            self.covariance.add(&inputs);
         }
         self.first_updates = self.stages[0].updates();
         self.change_stage_if_due();
@@ -149,7 +141,7 @@ impl OffPolicy for Whitening {
         state.insert("learner.whitening.seed", vec![self.seed]);
         state.insert("learner.whitening.steps", vec![self.steps]);
         state.insert("learner.whitening.first_updates", vec![self.first_updates]);
-        state.insert("learner.whitening.moments", self.moments.clone());
+        state.insert("learner.whitening.moments", self.covariance.moments.clone());
         state
     }
 
@@ -158,31 +150,13 @@ impl OffPolicy for Whitening {
         self.stages[1] = (self.build)(&self.second_problem, self.seed)?;
         self.steps = load_count(state, "learner.whitening.steps")?;
         self.first_updates = load_count(state, "learner.whitening.first_updates")?;
-        self.moments = state.get_exact("learner.whitening.moments", self.moments.len())?.to_vec();
-        if !self.moments.iter().all(|sum| sum.is_finite()) {
+        self.covariance.moments = state.get_exact("learner.whitening.moments", self.covariance.moments.len())?.to_vec();
+        if !self.covariance.moments.iter().all(|sum| sum.is_finite()) {
             return Err(damaged("learner.whitening.moments", "is not finite").into());
         }
         self.map = None;
         self.change_stage_if_due();
         self.stages[self.stage()].load(state)
-    }
-}
-
-/// `x -> L^-1 (x - mean)`, where `L L'` is the covariance. Its weights are lower triangular.
-fn whitening_map(moments: &[f64], size: usize) -> Layer {
-    let averages = DMatrix::from_row_slice(size + 1, size + 1, moments) / moments[0].max(1.0);
-    let mean = averages.view((1, 0), (size, 1));
-    let identity = DMatrix::identity(size, size);
-    let covariance = averages.view((1, 1), (size, size)) - mean * mean.transpose() + LEAST_SPREAD.powi(2) * &identity;
-    // Only numbers too large for their rounding make it indefinite. The learner then reports that it diverged.
-    let inverse = covariance.cholesky().and_then(|cholesky| cholesky.l().solve_lower_triangular(&identity));
-    let weight = inverse.unwrap_or_else(|| DMatrix::repeat(size, size, f64::NAN));
-    Layer {
-        inputs: size,
-        outputs: size,
-        // nalgebra stores columns, and a layer rows.
-        weight: weight.transpose().iter().map(|&weight| weight as f32).collect(),
-        bias: (weight * mean).iter().map(|&shift| -shift as f32).collect(),
     }
 }
 
@@ -203,17 +177,15 @@ mod tests {
             (0..400).map(|step| step as f32).map(|t| [5.0 + t.sin(), 2.0 * t.sin() + (0.3 * t).cos()]).collect();
         let actions = Actions::Box { low: vec![-1.0], high: vec![1.0] };
         let input_scales = Some(vec![1.0, 2.0]);
-        let problem = Problem { observation_size: 2, input_scales, actions, num_envs: 1, total_steps: 800 };
+        let problem =
+            Problem { observation_size: 2, privileged_size: 0, input_scales, actions, num_envs: 1, total_steps: 800 };
         let config = DdpgConfig { noise_sigma: 0.0, ..DdpgConfig::default() };
         let stage = move |problem: &Problem, seed: u64| config.off_policy(problem, Options::new(seed));
         let mut learner = Whitening::new(&problem, 400, 1, Box::new(stage)).unwrap();
         for observation in &cloud {
             let action = &[0.0];
             let next_observation = observation;
-            let terminated = false;
-            let truncated = false;
-            learner
-                .remember(0, Transition { observation, action, reward: 0.0, next_observation, terminated, truncated });
+            learner.remember(0, Transition { observation, action, next_observation, ..Transition::default() });
         }
 
         let ball = learner.whitened(learner.map.as_ref().unwrap(), cloud[300..].as_flattened());
@@ -225,7 +197,7 @@ mod tests {
             let mut explored = [0.0];
             let mut greedy = [1.0];
             learner.explore(observation, &mut explored);
-            learner.policy().act(observation, &mut greedy);
+            learner.policy().act(observation, &mut [], &mut greedy);
             assert!((explored[0] - greedy[0]).abs() < 1e-7, "{explored:?} {greedy:?}");
         }
     }

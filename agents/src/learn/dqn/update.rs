@@ -112,7 +112,7 @@ pub struct Dqn<N> {
 impl<N: DqnStep> Dqn<N> {
     pub fn new(config: &DqnConfig, problem: &Problem, seed: u64, device: Device) -> Result<Self, LearnError> {
         let Actions::Discrete(action_count) = problem.actions else {
-            let message = "DQN needs discrete actions, and this environment's are continuous: use DDPG";
+            let message = "DQN needs discrete actions, and this environment's are continuous: use DDPG or PPO";
             return Err(LearnError::Problem(message.into()));
         };
         let replay = Replay::new(RowLayout::of(problem), config.replay_capacity, || sampler(config))?;

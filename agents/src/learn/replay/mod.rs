@@ -10,6 +10,7 @@ use auv_control::tensors::{FormatError, Tensors, damaged};
 use burn::tensor::{Device, Tensor};
 use rand::{Rng, RngExt};
 
+use super::check::MAX_STORED_GIB;
 use super::error::LearnError;
 use super::problem::Problem;
 use super::state::load_count;
@@ -17,7 +18,6 @@ use crate::nn::matrix;
 pub(super) use strata::Strata;
 pub(super) use sum_tree::SumTree;
 
-const MAX_GIB: usize = 32;
 /// Keeps a row with no error drawable.
 const PRIORITY_FLOOR: f32 = 1e-6;
 
@@ -85,9 +85,9 @@ impl Replay {
         let gib = (capacity * layout.width() * size_of::<f32>()).div_ceil(1 << 30);
         // Reserved pages cost nothing until they are written, and the ring never has to move.
         let mut rows = Vec::new();
-        if gib > MAX_GIB || rows.try_reserve_exact(capacity * layout.width()).is_err() {
+        if gib > MAX_STORED_GIB || rows.try_reserve_exact(capacity * layout.width()).is_err() {
             return Err(LearnError::Config(format!(
-                "replay_capacity {capacity} needs {gib} GiB, more than this machine has or the limit of {MAX_GIB} GiB"
+                "replay_capacity {capacity} needs {gib} GiB, more than this machine has or the limit of {MAX_STORED_GIB} GiB"
             )));
         }
         Ok(Self {

@@ -15,7 +15,14 @@ fn ddpg_and_td3_learn_a_best_action_within_asymmetric_bounds() {
             ..config
         });
         let actions = Actions::Box { low: vec![1.0], high: vec![5.0] };
-        let problem = Problem { observation_size: 1, input_scales: None, actions, num_envs: 1, total_steps: 3000 };
+        let problem = Problem {
+            observation_size: 1,
+            privileged_size: 0,
+            input_scales: None,
+            actions,
+            num_envs: 1,
+            total_steps: 3000,
+        };
         let mut learner = build(&algorithm, &problem, 1, backend).unwrap();
         for observation in random_values(3000, 0).chunks(1) {
             let mut action = [0.0];
@@ -25,12 +32,20 @@ fn ddpg_and_td3_learn_a_best_action_within_asymmetric_bounds() {
             let next_observation = observation;
             learner.remember(
                 0,
-                Transition { observation, action, reward, next_observation, terminated: true, truncated: false },
+                Transition {
+                    observation,
+                    action,
+                    reward,
+                    next_observation,
+                    terminated: true,
+                    truncated: false,
+                    ..Transition::default()
+                },
             );
             learner.update().unwrap();
         }
         let mut actions = [0.0; 3];
-        learner.policy().act(&[-1.5, 0.0, 1.5], &mut actions);
+        learner.policy().act(&[-1.5, 0.0, 1.5], &mut [], &mut actions);
         assert!(actions.iter().zip([2.75, 3.5, 4.25]).all(|(action, best)| (action - best).abs() < 0.2), "{actions:?}");
     }
 }
@@ -41,7 +56,14 @@ fn every_dqn_variant_walks_past_a_small_reward_to_a_large_one() {
     let cell = |position: i32| [0, 1, 2, 3, 4].map(|index| f32::from(index == position));
     for algorithm in variants().into_iter().filter(|algorithm| matches!(algorithm, Algorithm::Dqn(_))) {
         let actions = Actions::Discrete(2);
-        let problem = Problem { observation_size: 5, input_scales: None, actions, num_envs: 1, total_steps: 3000 };
+        let problem = Problem {
+            observation_size: 5,
+            privileged_size: 0,
+            input_scales: None,
+            actions,
+            num_envs: 1,
+            total_steps: 3000,
+        };
         let mut learner = build(&algorithm, &problem, 1, Backend::default()).unwrap();
         let mut position = 2;
         for step in 0..3000 {
@@ -54,13 +76,21 @@ fn every_dqn_variant_walks_past_a_small_reward_to_a_large_one() {
             let terminated = reward > 0.0;
             learner.remember(
                 0,
-                Transition { observation, action: &action, reward, next_observation, terminated, truncated: false },
+                Transition {
+                    observation,
+                    action: &action,
+                    reward,
+                    next_observation,
+                    terminated,
+                    truncated: false,
+                    ..Transition::default()
+                },
             );
             learner.update().unwrap();
             position = if terminated { step % 5 } else { next };
         }
         let mut actions = [0.0; 5];
-        learner.policy().act([0, 1, 2, 3, 4].map(cell).as_flattened(), &mut actions);
+        learner.policy().act([0, 1, 2, 3, 4].map(cell).as_flattened(), &mut [], &mut actions);
         assert_eq!(actions, [1.0; 5], "{algorithm:?}");
     }
 }
@@ -105,8 +135,8 @@ fn without_noise_exploring_is_the_policy_and_a_row_acts_alike_in_any_batch() {
         let observations = random_values(3 * 600, 9);
         let size = policy.actions().size();
         let [mut together, mut alone, mut explored] = [(); 3].map(|()| vec![0.0; 600 * size]);
-        policy.act(&observations, &mut together);
-        observations.chunks(3).zip(alone.chunks_mut(size)).for_each(|(row, action)| policy.act(row, action));
+        policy.act(&observations, &mut [], &mut together);
+        observations.chunks(3).zip(alone.chunks_mut(size)).for_each(|(row, action)| policy.act(row, &mut [], action));
         observations
             .chunks(9)
             .zip(explored.chunks_mut(3 * size))

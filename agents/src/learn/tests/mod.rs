@@ -105,7 +105,14 @@ fn problem_for(algorithm: &Algorithm) -> Problem {
         Algorithm::Ddpg(_) => Actions::Box { low: vec![1.0, -3.0], high: vec![5.0, -2.0] },
         Algorithm::Dqn(_) => Actions::Discrete(5),
     };
-    Problem { observation_size: 3, input_scales: Some(vec![0.5, 1.0, 2.0]), actions, num_envs: 3, total_steps: 600 }
+    Problem {
+        observation_size: 3,
+        privileged_size: 0,
+        input_scales: Some(vec![0.5, 1.0, 2.0]),
+        actions,
+        num_envs: 3,
+        total_steps: 600,
+    }
 }
 
 fn learner(algorithm: &Algorithm, seed: u64) -> Box<dyn OffPolicy> {
@@ -131,7 +138,18 @@ fn drive(learner: &mut dyn OffPolicy, algorithm: &Algorithm, rounds: Range<u64>)
             let terminated = (round + env as u64) % 11 == 10;
             let truncated = (round + env as u64) % 7 == 6;
             let reward = f64::from(observation[0]) * action[0];
-            learner.remember(env, Transition { observation, action, reward, next_observation, terminated, truncated });
+            learner.remember(
+                env,
+                Transition {
+                    observation,
+                    action,
+                    reward,
+                    next_observation,
+                    terminated,
+                    truncated,
+                    ..Transition::default()
+                },
+            );
             learner.update().unwrap();
         }
     }

@@ -57,6 +57,7 @@ fn divergence_is_an_error() {
                 next_observation: observation,
                 terminated: false,
                 truncated: false,
+                ..Transition::default()
             };
             (0..40).for_each(|_| learner.remember(0, step));
             assert!(matches!(learner.update(), Err(LearnError::Diverged { updates: 1 })), "{reward} {algorithm:?}");

@@ -77,7 +77,7 @@ fn a_policy_file_acts_as_its_layers_say() {
         let policy = Policy::from_bytes(&original.to_bytes()).unwrap();
         assert!(policy.to_bytes() == original.to_bytes());
         let mut actions = vec![0.0; expected.len()];
-        policy.act(&observation, &mut actions);
+        policy.act(&observation, &mut [], &mut actions);
         assert_close("action", &actions.iter().map(|&action| action as f32).collect::<Vec<_>>(), &expected, 1e-5);
     }
 }
@@ -91,8 +91,8 @@ fn a_cut_newer_or_non_finite_policy_is_refused() {
 
     let marker = br#""auv_format":"1""#;
     let mut newer = bytes.clone();
-    newer[bytes.windows(marker.len()).position(|window| window == marker).unwrap() + marker.len() - 2] = b'2';
-    assert!(error(&newer).contains("format version 2"));
+    newer[bytes.windows(marker.len()).position(|window| window == marker).unwrap() + marker.len() - 2] = b'3';
+    assert!(error(&newer).contains("format version 3"));
 
     let mut file = Tensors::from_bytes(&bytes).unwrap();
     file.insert("layers.2.bias", vec![f32::INFINITY; 5]);

@@ -10,6 +10,8 @@ const STEP: Transition = Transition {
     next_observation: &[0.5; 3],
     terminated: false,
     truncated: false,
+    set_point_moved: false,
+    final_privileged: &[],
 };
 
 /// A learner that sees observations unscaled.

@@ -38,7 +38,9 @@ impl Depth {
         });
         let baselines = baselines.collect::<Result<_>>()?;
         let seeds = reproduction.train(&[(RECIPE.into(), config)])?.remove(0).into_iter().map(|finished| {
-            let dives = POLICIES.iter().map(|&(which, _)| fly(&evaluator, &mut finished.run.folder.policy(which)?));
+            let dives = POLICIES
+                .iter()
+                .map(|&(which, _)| fly(&evaluator, &mut finished.run.folder.policy(which)?.controller()));
             Ok(Seed {
                 validation: finished.run.folder.validation_returns()?,
                 dives: dives.collect::<Result<_>>()?,

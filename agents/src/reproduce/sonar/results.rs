@@ -134,9 +134,9 @@ impl TestMaps<'_> {
         let stored =
             |stage| if stage <= summary.episodes { StoredPolicy::AfterEpisodes(stage) } else { StoredPolicy::Last };
         let stages = run.config.keep_policies_after.iter();
-        let stages = stages.map(|&stage| fly(&self.own_map, &mut run.folder.policy(stored(stage))?));
+        let stages = stages.map(|&stage| fly(&self.own_map, &mut run.folder.policy(stored(stage))?.controller()));
         let policies = POLICIES.iter().map(|&(which, _)| {
-            let policy = &mut run.folder.policy(which)?;
+            let policy = &mut run.folder.policy(which)?.controller();
             let mut other_maps = Vec::new();
             for map in self.other_maps {
                 other_maps.extend(map.episodes(policy, &test_seeds(self.episodes_on_each), Detail::Flight)?);
