@@ -190,24 +190,15 @@ fn under_way_at_sea(own: Value, own_noise: Value) -> Value {
     preset.into()
 }
 
-/// The vehicle, the water and the sensors of holding station and of tracking, with an id's `own` keys.
+/// Holding station and tracking have the same, and waves too.
 fn hovering_at_sea(own: Value) -> Value {
     let mut preset = config::table(json!({
-        "vehicle": "bluerov2-heavy", "hydrodynamic_spread": 0.3, "net_buoyancy": [-3, 3], "thrust_scale": [0.7, 1.1],
-        "action_delay": [0, 1], "action_history": 1, "fin_travel_penalty": 0.1,
-        "current_direction_deg": [-180, 180], "current_vertical": [-0.02, 0.02],
-        "current_gust": 0.05, "current_gust_vertical": 0.02,
+        "vehicle": "bluerov2-heavy", "fin_travel_penalty": 0.1,
         "wave_height": [0.2, 0.8], "wave_period": [6, 10], "wave_direction_deg": [-180, 180],
-        "sensor_noise": {
-            "surge_error": 0.01, "sway_error": 0.01, "heave_error": 0.01,
-            "roll_error": 0.003, "pitch_error": 0.003, "yaw_error": 0.005, "roll": 0.003, "pitch": 0.003,
-            "ground_u": 0.01, "ground_v": 0.01, "ground_w": 0.01, "p": 0.005, "q": 0.005, "r": 0.005,
-        },
-        "sensor_bias": {"ground_u": 0.005, "ground_v": 0.005, "ground_w": 0.005, "p": 0.002, "q": 0.002, "r": 0.002},
-        "sensor_dropout": {"ground_u": 0.02, "ground_v": 0.02, "ground_w": 0.02},
     }));
     preset.extend(config::table(own));
-    preset.into()
+    let noise = json!({"position": 0.01, "roll_error": 0.003, "pitch_error": 0.003, "yaw_error": 0.005});
+    under_way_at_sea(preset.into(), noise)
 }
 
 /// The water and the sensors that the level avoidance tasks share, with the keys of one task's map.

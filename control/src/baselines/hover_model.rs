@@ -97,7 +97,7 @@ impl Thruster {
         let entry = &table.0[section][&actuator.name];
         let vector = |value: &Value| Vector3::from_fn(|axis, _| value[axis].as_f64().unwrap_or(0.0));
         let direction = vector(&entry["direction"]).try_normalize(0.0).unwrap_or(Vector3::x());
-        Self { action, position: vector(&entry["position"]), direction, actuator }
+        Self { action, position: vector(&entry["position"]), direction, actuator: actuator.thinned() }
     }
 }
 

@@ -60,6 +60,21 @@ impl Actuator {
         [0, self.response.len() - 1].map(|point| self.response[point].0)
     }
 
+    /// Drops the points of its response that lie on a straight line, which makes `command_for` quicker.
+    pub fn thinned(mut self) -> Self {
+        // Outputs were observed as 32-bit numbers.
+        let tolerance = 4.0 * f64::from(f32::EPSILON) * self.largest_output();
+        let mut corners = vec![self.response[0]];
+        for &[point, next] in self.response[1..].array_windows() {
+            let last = corners[corners.len() - 1];
+            let on_line = last.0 + (next.0 - last.0) * (point.1 - last.1) / (next.1 - last.1);
+            corners.extend(((point.0 - on_line).abs() > tolerance).then_some(point));
+        }
+        corners.extend(self.response.last());
+        self.response = corners;
+        self
+    }
+
     /// The command that comes nearest to giving this output.
     pub fn command_for(&self, output: f64) -> f64 {
         let above = self.response.partition_point(|point| point.0 < output);

@@ -12,7 +12,8 @@ use crate::layout::Layout;
 use crate::random::{Draws, EpisodeClock, EpisodeKey, Stream, uniform};
 use crate::{Component, Error, Role, Spec};
 
-/// In metres. Integrating no more than this keeps a change of set point from winding the integral up.
+/// In metres. Integrating no more than this, or than twice an error's usual size, keeps a distant set point from
+/// winding the integral up.
 const LARGEST_INTEGRATED_ERROR: f64 = 1.0;
 
 #[derive(Serialize, Deserialize)]
@@ -40,23 +41,25 @@ struct Sensor {
 
 struct Integral {
     sensor: usize,
+    /// The error is cut to this size first.
+    limit: f64,
     /// What is left of it after a step.
     retention: f64,
     step_seconds: f64,
 }
 
-/// Its rows are the frames from the newest back, the integral, the true readings, the biases, and the timing's.
+/// Its rows are the frames from the newest back, the integrals, the true readings, the biases, and the timing's.
 pub struct Sensors {
     sensors: Vec<Sensor>,
     timing: Timing,
     echoes: EchoConfig,
-    integral: Option<Integral>,
+    integrals: Vec<Integral>,
     frames: usize,
     is_on: bool,
 }
 
 impl Sensors {
-    /// Adds the history and the integral to the spec's observations.
+    /// Adds the history and the integrals to the spec's observations.
     pub fn new(keys: &mut Keys, spec: &mut Spec, layout: &mut Layout) -> Result<Self, Error> {
         let components = spec.observations.clone();
         let noise = read_table(keys, "sensor_noise", &components, Parts::MayDiffer, 0.0..=1e6)?;
@@ -79,15 +82,15 @@ impl Sensors {
         let frames = keys.read(HistoryConfig { history: 1 })?.history;
         within("history", frames, 1..=LONGEST_MEMORY)?;
         spec.observations.extend((1..frames).flat_map(|lag| components.iter().map(move |c| c.lagged(lag))));
-        let integral = Integral::new(keys, spec)?;
+        let integrals = Integral::of_tracked_errors(keys, spec)?;
 
         let is_imperfect = timing.is_on() || noise.iter().chain(&bias).any(|&size| size > 0.0);
-        let is_on = is_imperfect || echoes.sonar_miss + echoes.sonar_ghost > 0.0 || frames > 1 || integral.is_some();
+        let is_on = is_imperfect || echoes.sonar_miss + echoes.sonar_ghost > 0.0 || frames > 1 || !integrals.is_empty();
         if is_on {
             spec.step_cost += sensors.len() * (2 + frames) + timing.rows() / 4;
             spec.reset_cost += sensors.len() * (8 + frames);
             layout.section("sensors.frames", frames * sensors.len());
-            layout.section("sensors.integral", integral.is_some().into());
+            layout.section("sensors.integral", integrals.len());
             layout.section("sensors.truth", sensors.len());
             let biases = layout.section("sensors.biases", sensors.len());
             for (index, component) in components.iter().enumerate().filter(|&(index, _)| bias[index] > 0.0) {
@@ -95,7 +98,7 @@ impl Sensors {
             }
             layout.section("sensors.under_way", timing.rows());
         }
-        Ok(Self { sensors, timing, echoes, integral, frames, is_on })
+        Ok(Self { sensors, timing, echoes, integrals, frames, is_on })
     }
 
     #[inline(always)]
@@ -104,7 +107,7 @@ impl Sensors {
     }
 
     fn observed_rows(&self) -> usize {
-        self.frames * self.sensors.len() + usize::from(self.integral.is_some())
+        self.frames * self.sensors.len() + self.integrals.len()
     }
 
     pub fn rows(&self) -> usize {
@@ -157,9 +160,9 @@ impl Sensors {
                 let reading = self.measure(simd, raw, draws, index);
                 row.store(self.timing.deliver(index, reading, row, clock, dropouts));
             }
-            if let Some(Integral { sensor, retention, step_seconds }) = self.integral {
-                let error = observed[sensor].load(simd).max(-LARGEST_INTEGRATED_ERROR).min(LARGEST_INTEGRATED_ERROR);
-                let sum = &mut observed[self.frames * count];
+            for (index, &Integral { sensor, limit, retention, step_seconds }) in self.integrals.iter().enumerate() {
+                let error = observed[sensor].load(simd).max(-limit).min(limit);
+                let sum = &mut observed[self.frames * count + index];
                 sum.store(sum.load(simd) * retention + error * step_seconds);
             }
         });
@@ -196,28 +199,36 @@ impl Sensors {
 }
 
 impl Integral {
-    /// Only a task that tracks something has the key.
-    fn new(keys: &mut Keys, spec: &mut Spec) -> Result<Option<Self>, Error> {
-        let Some(error) = spec.infos.iter().find(|key| key.role == Some(Role::TrackedError)).map(|key| &key.name)
-        else {
-            return Ok(None);
-        };
+    /// One for each tracked error, unless they are off. Only a task that tracks something has the key.
+    fn of_tracked_errors(keys: &mut Keys, spec: &mut Spec) -> Result<Vec<Self>, Error> {
+        let is_error = |(_, it): &(usize, Component)| it.role == Some(Role::TrackedError) && it.steps_ago == 0;
+        let errors: Vec<_> = spec.observations.iter().cloned().enumerate().filter(is_error).collect();
+        let info = spec.infos.iter().find(|key| key.role == Some(Role::TrackedError));
+        if errors.is_empty() && info.is_none() {
+            return Ok(Vec::new());
+        }
         let seconds = keys.read(IntegralConfig::default())?.error_integral_seconds;
         within("error_integral_seconds", seconds, 0.0..=1e6)?;
         if seconds == 0.0 {
-            return Ok(None);
+            return Ok(Vec::new());
         }
-        let sensor = spec.observations.iter().position(|component| component.role == Some(Role::TrackedError));
-        let sensor =
-            sensor.ok_or_else(|| invalid("error_integral_seconds", format!("must be 0 unless {error} is observed")))?;
-        let bound = (seconds + spec.step_seconds) * LARGEST_INTEGRATED_ERROR;
-        spec.observations.push(
-            Component::symmetric(format!("{error}_integral"), "m s", bound, 0.3 * bound)
-                .with_role(Role::ErrorIntegral)
-                .with_meaning(format!("of the measured error, leaking in {seconds} s"))
-                .with_source(error),
-        );
-        Ok(Some(Self { sensor, retention: (-spec.step_seconds / seconds).exp(), step_seconds: spec.step_seconds }))
+        if let (Some(info), []) = (info, &errors[..]) {
+            return Err(invalid("error_integral_seconds", format!("must be 0 unless {} is observed", info.name)));
+        }
+        let step_seconds = spec.step_seconds;
+        let integrate = |(sensor, error): (usize, Component)| {
+            let limit = LARGEST_INTEGRATED_ERROR.min(2.0 * error.scale);
+            let bound = (seconds + step_seconds) * limit;
+            let unit = if error.unit == "rad" { "rad s" } else { "m s" };
+            spec.observations.push(
+                Component::symmetric(format!("{}_integral", error.name), unit, bound, 0.3 * bound)
+                    .with_role(Role::ErrorIntegral)
+                    .with_meaning(format!("of the measured error, leaking in {seconds} s"))
+                    .with_source(error.name),
+            );
+            Self { sensor, limit, retention: (-step_seconds / seconds).exp(), step_seconds }
+        };
+        Ok(errors.into_iter().map(integrate).collect())
     }
 }
 

@@ -11,11 +11,13 @@ use std::f64::consts::PI;
 use fearless_simd::prelude::*;
 use rand::RngExt;
 use rand_distr::UnitSphere;
+use serde_json::json;
 
 use self::config::{LookAheadConfig, PoseConfig};
 use self::placement::Placement;
 use self::reference::Reference;
 use super::instruments::{self, MAX_VELOCITY, POSITIVE};
+use super::usual_draws;
 use crate::config::{Keys, invalid};
 use crate::lanes::{Lanes, Mask, Row, Vector, dot, ln, load, splat, store};
 use crate::layout::{Layout, Slot, Span, named_rows};
@@ -76,6 +78,11 @@ impl PoseKeeping {
             look_ahead.check()?;
             preview_seconds = [vec![config.step_seconds], look_ahead.look_ahead_seconds].concat();
         }
+        if let Some(seconds) = reference.duration() {
+            let steps = (seconds / config.step_seconds - 1e-6).ceil().max(1.0) as u64;
+            keys.adapt_preset(json!({"max_episode_steps": steps}));
+        }
+        usual_draws::adapt_to_vehicle(keys);
         let population = Population::new(keys, Motions::All)?;
         if !population.nominal().actuators.iter().any(|actuator| actuator.role() == Role::Thruster) {
             let problem = "this task needs a vehicle with thrusters, such as bluerov2-heavy, because fins do nothing \
@@ -132,7 +139,7 @@ impl PoseKeeping {
     fn error_component(axis: usize) -> Component {
         let name = format!("{}_error", AXIS_NAMES[axis]);
         let component = match axis {
-            0..3 => Component::symmetric(name, "m", EXTENT, 0.1),
+            0..3 => Component::symmetric(name, "m", EXTENT, 0.1).in_group("position"),
             _ => Component::symmetric(name, "rad", PI, 0.1),
         };
         let part = if axis < 3 { "move" } else { "rotation vector" };
@@ -270,10 +277,7 @@ impl Task for PoseKeeping {
     #[inline(always)]
     fn report_true_state<S: Simd>(&self, simd: S, block: &[Row], out: &mut Readout<InfoKey>) {
         for (axis, &error) in self.state.get(block).error.iter().enumerate() {
-            out.put_row(error, || {
-                let Component { name, unit, .. } = Self::error_component(axis);
-                InfoKey::value(format!("true_{name}"), unit)
-            });
+            out.put_row(error, || instruments::true_value_of(Self::error_component(axis)));
         }
         instruments::report_true_motion(&self.flight, block, &self.flight.pose(simd, block), out);
     }

@@ -86,6 +86,12 @@ impl Reference {
         !matches!(self.source, Source::Station(..))
     }
 
+    /// The most seconds that an episode can have of a user's trajectory.
+    pub fn duration(&self) -> Option<f64> {
+        let Source::Timetable(table, start, _) = &self.source else { return None };
+        Some(table.duration() - start.interval()[0])
+    }
+
     pub fn usual_speed(&self) -> f64 {
         if let Source::Shapes(shapes) = &self.source { shapes.top_speed() } else { USUAL_SPEED }
     }
