@@ -26,10 +26,11 @@ impl<'a> Legend<'a> {
     pub fn new(keys: &'a [Key], room: f64) -> Self {
         let labels: Vec<_> = keys.iter().map(|key| fit(key.label, TEXT_SIZE, room - INDENT)).collect();
         let mut widths: Vec<_> = labels.iter().map(|label| INDENT + width(label, TEXT_SIZE) + GAP).collect();
-        // Several rows are easier to read in columns.
+        // Several rows are easier to read in columns. A name that is too long for one spans several.
         if widths.iter().sum::<f64>() - GAP > room {
-            let widest = widths.iter().copied().fold(0.0, f64::max);
-            widths.fill(widest);
+            let column =
+                widths.iter().copied().filter(|width| 2.0 * width - GAP <= room).reduce(f64::max).unwrap_or(room);
+            widths.iter_mut().for_each(|width| *width = (*width / column).ceil() * column);
         }
         let mut next = (0.0, 10.0);
         let mut entries = Vec::new();

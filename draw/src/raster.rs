@@ -36,9 +36,13 @@ pub fn rgb(svg: &str) -> Result<Frame, DrawError> {
     Ok(Frame { width: pixmap.width() as usize, height: pixmap.height() as usize, pixels: pixels.into_flattened() })
 }
 
-fn paint(svg: &str, scale: u8) -> Result<Pixmap, DrawError> {
+pub(crate) fn parse(svg: &str) -> Result<usvg::Tree, DrawError> {
     let resolvers = usvg::Resolvers { font: &BundledFont, ..Default::default() };
-    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers)?;
+    Ok(usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers)?)
+}
+
+fn paint(svg: &str, scale: u8) -> Result<Pixmap, DrawError> {
+    let tree = parse(svg)?;
     let (width, height) = tree.size().to_int_size().dimensions();
     let [width, height] = [width, height].map(|side| side.saturating_mul(scale.into()));
     let mut pixmap = Pixmap::new(width, height).ok_or(DrawError::Size(width, height))?;

@@ -12,7 +12,8 @@ const PALETTE: [&str; 7] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00
 const DASHES: [&str; 5] = ["none", "7 3", "2 2", "8 2 2 2", "3 6"];
 
 /// Each labelled series takes the next colour, and one that repeats a label repeats its colour. A series with no label
-/// stays out of the legend and has the colour of the next labelled one, as raw data behind its mean does.
+/// stays out of the legend and has the colour of the next labelled one, as raw data behind its mean does. One with
+/// no points has no key, but takes its colour, so that a name can keep one colour through several charts.
 #[derive(Clone, Debug, Default)]
 pub struct Series {
     pub label: String,

@@ -55,3 +55,13 @@ pub fn metrics_table<'a>(names: &[&str], rows: impl Iterator<Item = (String, &'a
 pub fn estimate(values: impl IntoIterator<Item = f64>) -> Estimate {
     Estimate::of_mean(&Vec::from_iter(values)).expect("there is at least one value")
 }
+
+/// Replaces each y by the mean of it and those before it, `window` at most.
+pub fn moving_mean(points: &[(f64, f64)], window: usize) -> Vec<(f64, f64)> {
+    let mut sum = 0.0;
+    let smooth = |(index, &(x, y)): (usize, &(f64, f64))| {
+        sum += y - index.checked_sub(window).map_or(0.0, |dropped| points[dropped].1);
+        (x, sum / window.min(index + 1) as f64)
+    };
+    points.iter().enumerate().map(smooth).collect()
+}

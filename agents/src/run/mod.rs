@@ -7,4 +7,4 @@ mod tensorboard;
 
 pub use folder::{Run, Summary};
 pub use logs::{EpisodeRow, LogPosition, Logs};
-pub use pictures::{moving_mean, write_pictures};
+pub use pictures::write_pictures;

@@ -23,19 +23,8 @@ pub fn write_pictures(run: &Run, spec: &EnvironmentSpec, episode: &Episode) -> R
 
 fn learning_curve(run: &Run) -> Result<Figure> {
     let episodes: Vec<_> = run.episode_log()?.iter().map(|row| (row.env_steps as f64, row.total_reward)).collect();
-    let window = (episodes.len() / 25).clamp(1, 200);
-    let training = Series::new(&format!("training, mean of {window}"), Style::Line, moving_mean(&episodes, window));
-    let validation = Series::new("validation", Style::Line, run.folder.validation_returns()?);
+    let mut series = Vec::from(figures::over_episodes("training", &episodes));
+    series.push(Series::new("validation", Style::Line, run.folder.validation_returns()?));
     let title = format!("Learning on {}, seed {}", run.config.env_id, run.config.seed);
-    Ok(figures::learning_curve(&title, "return", vec![Series::new("", Style::Faint, episodes), training, validation]))
-}
-
-/// Replaces each y by the mean of it and those before it, `window` at most.
-pub fn moving_mean(points: &[(f64, f64)], window: usize) -> Vec<(f64, f64)> {
-    let mut sum = 0.0;
-    let smooth = |(index, &(x, y)): (usize, &(f64, f64))| {
-        sum += y - index.checked_sub(window).map_or(0.0, |dropped| points[dropped].1);
-        (x, sum / window.min(index + 1) as f64)
-    };
-    points.iter().enumerate().map(smooth).collect()
+    Ok(figures::learning_curve(&title, "return", series))
 }

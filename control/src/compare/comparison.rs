@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use auv_client::Config;
 use serde::Serialize;
 
+use super::flights::{Columns, fly_all};
 use super::groups::{Group, group_seeds};
 use super::intervals::Estimate;
 use super::sample::Sample;
 use crate::environment::Environment;
-use crate::evaluate::Detail;
 use crate::load::ControllerUnderTest;
 use crate::run_folder::TrainingRecord;
 use crate::variation::Variant;
@@ -57,13 +57,11 @@ pub struct Measured {
 }
 
 pub type Estimates = BTreeMap<&'static str, Estimate>;
-/// Each metric's value in each episode, or NaN where the episode has none.
-pub type Columns = BTreeMap<&'static str, Vec<f64>>;
 
 impl Comparison {
     /// There is at least one subject. Each flies in its own environment, which [`super::open_together`] makes the same.
     pub fn measure(subjects: &mut [ControllerUnderTest], seeds: &[u64]) -> Result<Self> {
-        let flown = subjects.iter_mut().map(|subject| fly(subject, seeds)).collect::<Result<Vec<_>>>()?;
+        let flown = fly_all(subjects, seeds)?;
         let is_constant = |column: &Vec<f64>| column.iter().all(|value| value.total_cmp(&column[0]).is_eq());
         let identical_episodes = flown.iter().flat_map(Columns::values).all(is_constant);
 
@@ -142,16 +140,4 @@ fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
 
 fn has_no_seeds(groups: &[Group]) -> bool {
     groups.iter().all(|group| group.subjects.len() == 1)
-}
-
-fn fly(subject: &mut ControllerUnderTest, seeds: &[u64]) -> Result<Columns> {
-    let names = subject.evaluator.metric_names();
-    let mut columns: Columns = names.into_iter().map(|name| (name, Vec::with_capacity(seeds.len()))).collect();
-    let flown = subject.evaluator.for_each(&mut *subject.controller, seeds, Detail::Metrics, |episode| {
-        for (&name, column) in &mut columns {
-            column.push(episode.metrics.get(name).copied().unwrap_or(f64::NAN));
-        }
-        Ok(())
-    });
-    flown.map(|()| columns).with_context(|| format!("cannot fly {}", subject.name))
 }

@@ -8,7 +8,7 @@ use crate::report::{Cell, metric_label};
 /// As many as fit across a page of the class `article`, beside the names.
 const METRICS_ACROSS: usize = 3;
 /// As many as fit down such a page.
-const ROWS_DOWN: usize = 18;
+const ROWS_DOWN: usize = 14;
 /// The rules are those of `booktabs` where the paper loads it.
 const RULES: &str =
     r"\providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}%";
@@ -31,31 +31,34 @@ fn tables(
 ) -> String {
     let mut rows = Vec::new();
     for comparison in comparisons {
-        let value = comparison.variant.as_ref().map_or(String::new(), |variant| variant.label());
-        rows.extend(
-            comparison.groups.iter().filter_map(|group| Some((group.label(), value.clone(), estimates(group)?))),
-        );
+        let groups = comparison.groups.iter();
+        rows.extend(groups.filter_map(|group| Some((name_cell(comparison, group), estimates(group)?))));
     }
     let mut text = String::new();
     for metrics in Comparison::metrics_of_any(comparisons).chunks(METRICS_ACROSS) {
         for rows in rows.chunks(ROWS_DOWN) {
-            text += &format!(
-                "\n\\noindent\\begin{{tabular}}{{@{{}}p{{0.3\\linewidth}}{}@{{}}}}\n\\toprule\n",
-                "r".repeat(metrics.len())
-            );
-            let labels = metrics.iter().map(|metric| heading_cell(&metric_label(metric)));
-            text += &format!("{}\\midrule\n", line(wrapped(heading), labels));
-            for (name, value, estimates) in rows {
-                let cells =
-                    metrics.iter().map(|metric| estimates.get(metric).map_or("--".into(), |it| number(cell(it))));
-                let value =
-                    if value.is_empty() { String::new() } else { format!(r"\newline\scriptsize {}", breakable(value)) };
-                text += &line(wrapped(name) + &value, cells);
+            let columns = format!(r"@{{}}p{{0.3\linewidth}}{}@{{}}", r"@{\enspace}r".repeat(metrics.len()));
+            text += &format!("\n\\noindent\\begin{{tabular}}{{{columns}}}\n\\toprule\n");
+            text += &line(wrapped(heading), metrics.iter().map(|metric| heading_cell(&metric_label(metric))));
+            text += "\\midrule\n";
+            for (name, estimates) in rows {
+                let cells = metrics.iter().map(|metric| estimates.get(metric).map(cell).map_or("--".into(), number));
+                text += &line(name.clone(), cells);
             }
             text += "\\bottomrule\n\\end{tabular}\\medskip\n";
         }
     }
     text
+}
+
+/// The varied value and the number of seeds go below the name.
+fn name_cell(comparison: &Comparison, group: &Group) -> String {
+    let mut details: Vec<_> = comparison.variant.iter().map(|variant| breakable(&variant.label())).collect();
+    details.extend((group.subjects.len() > 1).then(|| format!("{}~seeds", group.subjects.len())));
+    match details.join(", ") {
+        details if details.is_empty() => wrapped(&group.name),
+        details => format!(r"{}\newline{{\scriptsize {details}}}", wrapped(&group.name)),
+    }
 }
 
 fn line(first: String, cells: impl Iterator<Item = String>) -> String {

@@ -3,6 +3,7 @@
 mod comparison;
 mod csv_files;
 mod entrants;
+mod flights;
 mod groups;
 mod intervals;
 mod latex_table;
@@ -11,9 +12,10 @@ mod pictures;
 mod sample;
 mod tables;
 
-pub use comparison::{Columns, Comparison, Estimates, Measured};
+pub use comparison::{Comparison, Estimates, Measured};
 pub use csv_files::{episodes_csv, table_csv};
 pub use entrants::{first_difference, open_baseline, open_together, runs_in};
+pub use flights::Columns;
 pub use groups::Group;
 pub use intervals::Estimate;
 pub use latex_table::latex;

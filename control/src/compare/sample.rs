@@ -6,12 +6,14 @@
 
 use std::collections::BTreeMap;
 
-use super::comparison::{Columns, Estimates};
+use super::comparison::Estimates;
+use super::flights::Columns;
 use super::intervals::Estimate;
 
 pub(super) struct Sample {
     metrics: BTreeMap<&'static str, MetricSample>,
     identical_episodes: bool,
+    has_seeds: bool,
 }
 
 struct MetricSample {
@@ -37,14 +39,15 @@ impl Sample {
             let seed_margins = over_seeds.map_or([0.0; 2], |estimate| estimate.margins());
             (name, MetricSample { episode_means: (0..first.len()).map(episode_mean).collect(), seed_margins })
         };
-        Self { metrics: seeds[0].iter().map(sample).collect(), identical_episodes }
+        Self { metrics: seeds[0].iter().map(sample).collect(), identical_episodes, has_seeds: seeds.len() > 1 }
     }
 
     pub fn means(&self) -> Estimates {
         let estimate = |(&name, metric): (&&'static str, &MetricSample)| {
             let method = if self.has_trials(name) { Estimate::of_rate } else { Estimate::of_mean };
             let estimate = method(&present(metric.episode_means.iter().copied()))?.widened(metric.seed_margins);
-            Some((name, if is_rate(name) { estimate.within(0.0, 1.0) } else { estimate }))
+            let lowest = if self.has_seeds && is_a_size(name) { 0.0 } else { f64::NEG_INFINITY };
+            Some((name, if is_rate(name) { estimate.within(0.0, 1.0) } else { estimate.within(lowest, f64::INFINITY) }))
         };
         self.metrics.iter().filter_map(estimate).collect()
     }
@@ -70,6 +73,11 @@ impl Sample {
 
 fn is_rate(metric: &str) -> bool {
     metric.ends_with("_rate")
+}
+
+/// Such as an error, a time or an energy, which cannot be below 0.
+fn is_a_size(metric: &str) -> bool {
+    metric != "return"
 }
 
 fn present(values: impl Iterator<Item = f64>) -> Vec<f64> {
@@ -154,6 +162,28 @@ mod tests {
         }
     }
 
+    /// The docs warn of this: no interval can allow for a failure that none of the seeds has shown.
+    #[test]
+    fn where_one_seed_in_five_fails_to_learn_it_takes_many_seeds_to_cover_the_mean() {
+        let mut rng = Pcg64Mcg::seed_from_u64(1);
+        let [few, some, many] = [3, 10, 30].map(|seeds| {
+            let is_covered = |_: &usize| {
+                let run = |_| {
+                    let skill = if rng.random_bool(0.2) { -10.0 } else { 0.0 };
+                    let returns = (0..20).map(|_| skill + rng.sample::<f64, _>(StandardNormal));
+                    Columns::from([("return", returns.collect())])
+                };
+                let runs: Vec<_> = (0..seeds).map(run).collect();
+                let [low, high] =
+                    Sample::of(&runs.iter().collect::<Vec<_>>(), false).means()["return"].interval.unwrap();
+                (low..=high).contains(&-2.0)
+            };
+            (0..EXPERIMENTS).filter(is_covered).count() as f64 / EXPERIMENTS as f64
+        });
+        println!("one seed in five fails: {few} {some} {many}");
+        assert!(few < 0.6 && some > 0.85 && many > 0.925, "{few} {some} {many}");
+    }
+
     /// From `scipy.stats.ttest_1samp` and `binomtest`.
     #[test]
     fn with_one_episode_repeated_the_seeds_alone_give_the_interval() {
@@ -166,7 +196,7 @@ mod tests {
     #[test]
     fn an_episode_counts_where_any_seed_has_the_metric() {
         let runs = [[2.0, f64::NAN, f64::NAN], [4.0, 7.0, f64::NAN]].map(|paths| Columns::from([("m", paths.into())]));
-        let Estimate { mean, count, .. } = Sample::of(&[&runs[0], &runs[1]], false).means()["m"];
-        assert_eq!((mean, count), (5.0, 2));
+        let Estimate { mean, interval, count } = Sample::of(&[&runs[0], &runs[1]], false).means()["m"];
+        assert_eq!((mean, interval.unwrap()[0], count), (5.0, 0.0, 2));
     }
 }

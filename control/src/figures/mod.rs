@@ -9,5 +9,5 @@ mod signals;
 
 pub use episode::{Flown, of_episode, paths};
 pub use figure::Figure;
-pub use learning::{learning_curve, over_seeds};
+pub use learning::{learning_curve, over_episodes, over_seeds};
 pub use results::{Spread, distribution, intervals, robustness};

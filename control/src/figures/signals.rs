@@ -40,7 +40,7 @@ impl Signal {
     }
 }
 
-/// What the task tracks, and then the attitude.
+/// The position and its errors, and then the attitude and its errors.
 pub fn motion(spec: &EnvironmentSpec, episode: &Episode) -> Vec<Signal> {
     let Flight { trail, moments, .. } = &episode.flight;
     let actual = |part: fn(&Pose) -> f64| trail.iter().map(|point| part(&point.pose)).collect::<Vec<_>>();
@@ -65,20 +65,23 @@ pub fn motion(spec: &EnvironmentSpec, episode: &Episode) -> Vec<Signal> {
     let altitudes: Option<Vec<_>> = moments.iter().map(|moment| moment.target_altitude).collect();
     let row_length = episode.trace.len() / trail.len();
     let first_info = row_length - spec.info_keys.len();
-    for (column, key) in spec.info_keys.iter().enumerate().filter(|(_, key)| is_an_error(key)) {
+    let error = |(column, key): (usize, &InfoKey)| {
         let errors = episode.trace.chunks_exact(row_length).map(|row| row[first_info + column]);
-        signals.push(match &altitudes {
+        match &altitudes {
             Some(wanted) => {
                 Signal::new("altitude", "m", errors.zip(wanted).map(|(error, to)| to + error).collect(), wanted.clone())
             }
             None => Signal::new(&key.name, &key.unit, errors.collect(), Vec::new()),
-        });
-    }
+        }
+    };
+    let errors = || spec.info_keys.iter().enumerate().filter(|(_, key)| is_an_error(key));
+    signals.extend(errors().filter(|(_, key)| key.unit != "rad").map(error));
     signals.extend([
         angle("roll", |pose| pose.roll),
         angle("pitch", |pose| pose.pitch),
         angle("heading", |pose| pose.heading),
     ]);
+    signals.extend(errors().filter(|(_, key)| key.unit == "rad").map(error));
     signals
 }
 

@@ -5,8 +5,7 @@ use auv_control::report::Page;
 use auv_draw::{Chart, Scale, Series, Style, TrailPoint};
 
 use super::results::{BASELINES, Depth, Seed};
-use crate::reproduce::study::{POLICIES, estimate, metrics_table, seed_label, seeds_svg};
-use crate::run::moving_mean;
+use crate::reproduce::study::{POLICIES, estimate, metrics_table, moving_mean, seed_label, seeds_svg};
 
 const EPISODES_AVERAGED: usize = 20;
 const STEPS_AVERAGED: usize = 50;

@@ -4,8 +4,7 @@ use auv_control::report::{Cell, Page};
 use auv_draw::{Chart, Series, Style};
 
 use super::results::{BASELINES, Course, MOVED_TO_M, REPLAYS, Seed, Sonar, UNSEEN_DRAWN};
-use crate::reproduce::study::{POLICIES, estimate, metrics_table, seed_label, seeds_svg};
-use crate::run::moving_mean;
+use crate::reproduce::study::{POLICIES, estimate, metrics_table, moving_mean, seed_label, seeds_svg};
 
 const EPISODES_AVERAGED: usize = 10;
 const ENDS: &str = "Grey discs are obstacles, and a dot marks where each path ended.";
