@@ -180,3 +180,25 @@ def test_names_stay_text_in_every_output(sweep, tmp_path):
     latex = re.sub(r"\\allowbreak\{\}", "", (tmp_path / "t.tex").read_text())
     assert r"@\textless{}i\textgreater{}R\&D 100\%\_\{x\}" in latex
     assert r"{[}a]\textbackslash{}input \#\$\textasciicircum{}\textasciitilde{}" in latex
+
+
+@pytest.mark.parametrize(
+    ("baseline", "env_id", "labels"),
+    [
+        ("pid", "AuvTerrain-v0", {"altitude (m)", "set point", "stern plane (°)"}),
+        ("vfh", "AuvNavigate3d-v0", {"roll (°)", "rudder (°)", "route", "distance along the route (m)"}),
+        ("dp", "AuvStation-v0", {"east (m)", "heading (°)", "attitude error (°)", "set point", "thruster 8 (N)"}),
+        ("dp", "AuvTrack-v0", {"north (m)", "position error (m)", "route", "thruster 8 (N)"}),
+        ("los", "AuvPath-v0", {"cross track error (m)", "set point", "distance along the route (m)"}),
+        ("dp", "AuvDock-v0", {"east (m)", "north (m)", "depth (m)", "set point", "thruster 8 (N)"}),
+    ],
+)
+def test_each_task_is_drawn_with_what_it_tracks_and_its_actuators(tmp_path, baseline, env_id, labels):
+    agent("compare", baseline, "--env", env_id, "--episodes", 1, "--figures", tmp_path)
+    assert labels <= {text for svg in tmp_path.glob("*.svg") if "paths" not in svg.name for text in texts(svg)}
+
+
+def test_a_long_trajectory_has_a_profile_of_all_that_was_flown(tmp_path):
+    long = ["--env=AuvTrack-v0", "--set=env.max_episode_steps=3000"]
+    agent("compare", "dp", *long, "--episodes", 1, "--figures", tmp_path)
+    assert {"distance travelled (m)", "route"} <= set(texts(tmp_path / "depth-profile.svg"))

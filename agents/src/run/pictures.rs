@@ -23,8 +23,8 @@ pub fn write_pictures(run: &Run, spec: &EnvironmentSpec, episode: &Episode) -> R
 
 fn learning_curve(run: &Run) -> Result<Figure> {
     let episodes: Vec<_> = run.episode_log()?.iter().map(|row| (row.env_steps as f64, row.total_reward)).collect();
-    let mut series = Vec::from(figures::over_episodes("training", &episodes));
-    series.push(Series::new("validation", Style::Line, run.folder.validation_returns()?));
+    let training = figures::over_episodes("training", &episodes);
+    let validation = Series::new("validation", Style::Line, run.folder.validation_returns()?);
     let title = format!("Learning on {}, seed {}", run.config.env_id, run.config.seed);
-    Ok(figures::learning_curve(&title, "return", series))
+    Ok(figures::learning_curve(&title, "return", &training, vec![validation]))
 }

@@ -71,7 +71,7 @@ fn learning(comparison: &Comparison) -> Option<Figure> {
         series.extend(figures::over_seeds(&group.label(), &curves));
     }
     let has_curves = series.iter().any(|series| !series.points.is_empty());
-    has_curves.then(|| figures::learning_curve("Learning", "validation return", series))
+    has_curves.then(|| figures::learning_curve("Learning", "validation return", &[], series))
 }
 
 /// Each group is shown by its first run.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use auv_client::Pool;
 use auv_client::v1::marker::Shape;
-use auv_client::v1::{Marker, Pose, Purpose, Scene};
+use auv_client::v1::{Marker, Polyline, Pose, Purpose, Scene, Vector};
 use auv_draw::TrailPoint;
 
 use super::metrics::Metrics;
@@ -39,7 +39,10 @@ pub struct Flight {
 /// What a scene showed besides the vehicle's pose.
 #[derive(Clone, Debug)]
 pub struct Moment {
-    pub target_pose: Option<Pose>,
+    /// Where the vehicle is to be, such as a pose to hold, a dock, or the nearest point of a path.
+    pub target: Option<Pose>,
+    /// Where the line to follow begins. It moves if scenes show only the nearest stretch of a long one.
+    pub route_start: Option<Vector>,
     pub target_altitude: Option<f64>,
     /// What each of the scene's actuators had reached.
     pub actuators: Vec<f64>,
@@ -47,16 +50,34 @@ pub struct Moment {
 
 impl Moment {
     fn of(scene: &Scene) -> Self {
-        let is_target = |marker: &&Marker| marker.purpose() == Purpose::ToReach && marker.shape() == Shape::Vehicle;
         Self {
-            target_pose: scene.markers.iter().find(is_target).and_then(|marker| marker.pose),
+            target: target_marker(scene).and_then(|marker| marker.pose),
+            route_start: route_line(scene).and_then(|line| line.points.first().copied()),
             target_altitude: scene.altitude_target.map(|target| target.altitude),
             actuators: scene.actuators.iter().map(|actuator| actuator.actual).collect(),
         }
     }
 }
 
+fn target_marker(scene: &Scene) -> Option<&Marker> {
+    scene.markers.iter().find(|marker| marker.purpose() == Purpose::ToReach)
+}
+
+fn route_line(scene: &Scene) -> Option<&Polyline> {
+    scene.polylines.iter().find(|line| line.purpose() == Purpose::ToReach)
+}
+
 impl Flight {
+    /// Whether the target has an attitude, and not only a position.
+    pub fn has_target_attitude(&self) -> bool {
+        target_marker(&self.scene).is_some_and(|marker| marker.shape() == Shape::Vehicle)
+    }
+
+    /// The line to follow, as far as the last scene shows it.
+    pub fn route_line(&self) -> Option<&Polyline> {
+        route_line(&self.scene)
+    }
+
     pub(super) fn extend(&mut self, pool: &mut Pool, env: usize) -> Result<()> {
         self.scene = pool.render_state(env as u32)?;
         self.trail.push(TrailPoint::of(&self.scene));

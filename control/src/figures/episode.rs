@@ -1,12 +1,12 @@
 //! One episode, as one or more controllers flew it.
 
 use auv_client::v1::EnvironmentSpec;
-use auv_draw::{Chart, Scale, Series, Style, panels_svg, paths_svg};
+use auv_draw::{Chart, Scale, Series, Style, TrailPoint, panels_svg, paths_svg};
 
 use super::figure::Figure;
-use super::route::Route;
+use super::route::{Route, distances_travelled};
 use super::signals::{self, Signal};
-use crate::evaluate::Episode;
+use crate::evaluate::{Episode, Flight};
 use crate::files::run_files::{ACTUATORS, DEPTH_PROFILE, TIME_HISTORY};
 
 /// More panels than this stand in two columns, and the actuators then get a figure of their own.
@@ -59,21 +59,18 @@ fn longest<'a>(flights: &[Flown<'a>]) -> &'a Episode {
 /// A panel for each signal that `is_shown` in any of the flights.
 fn panels(flights: &[Flown], signals: impl Fn(&Episode) -> Vec<Signal>, is_shown: fn(&Signal) -> bool) -> Vec<Chart> {
     let longest = longest(flights);
-    let times = || longest.flight.trail.iter().map(|point| point.time);
-    let of_each: Vec<_> = flights.iter().map(|(label, episode)| (label, signals(episode))).collect();
+    let line = |label, style, values: &[f64]| {
+        Series::new(label, style, longest.flight.trail.iter().map(|point| point.time).zip(values.iter().copied()))
+    };
+    let of_each: Vec<_> = flights.iter().map(|&(name, episode)| (name, signals(episode))).collect();
     let panel = |Signal { label, set_points, is_depth, .. }: Signal| {
-        let alike = || {
-            of_each
-                .iter()
-                .filter_map(|(name, signals)| Some((name, signals.iter().find(|other| other.label == label)?)))
-        };
-        let line =
-            |(name, signal): (&&&str, &Signal)| Series::new(name, Style::Thin, times().zip(signal.values.clone()));
-        let mut series: Vec<_> = alike().map(line).collect();
-        if !set_points.is_empty() {
-            series.push(Series::new("set point", Style::Reference, times().zip(set_points)));
-        }
-        alike().any(|(_, signal)| is_shown(signal)).then(|| Chart {
+        let alike = of_each.iter().flat_map(|(name, all)| all.iter().map(move |signal| (*name, signal)));
+        let alike: Vec<_> = alike.filter(|(_, signal)| signal.label == label).collect();
+        let mut series: Vec<_> = alike.iter().map(|(name, signal)| line(name, Style::Thin, &signal.values)).collect();
+        // On a path, each vehicle has set points of its own, since they follow from how far it has come.
+        let others = alike.iter().map(|(_, signal)| &signal.set_points).filter(|own| !set_points.starts_with(own));
+        series.extend(others.chain([&set_points]).map(|values| line("set point", Style::Reference, values)));
+        alike.iter().any(|(_, signal)| is_shown(signal)).then(|| Chart {
             x_label: "time (s)".into(),
             y_label: label.clone(),
             series,
@@ -87,19 +84,34 @@ fn panels(flights: &[Flown], signals: impl Fn(&Episode) -> Vec<Signal>, is_shown
 
 /// Only where there is a route, and the vehicle can change its depth.
 fn depth_profile(title: &str, flights: &[Flown]) -> Option<Figure> {
-    let route = Route::of(&longest(flights).flight)?;
-    let line = |&(label, episode): &Flown| Series::new(label, Style::Line, route.profile_of(&episode.flight));
+    let travelled = |flight: &Flight, depth: fn(&TrailPoint) -> f64| -> Vec<_> {
+        distances_travelled(flight).into_iter().zip(flight.trail.iter().map(depth)).collect()
+    };
+    let longest = &longest(flights).flight;
+    let route = Route::of(longest);
+    let (x_label, wanted) = match &route {
+        Some(route) => ("distance along the route (m)", route.profile()),
+        None if longest.route_line().is_some() => {
+            ("distance travelled (m)", travelled(longest, |point| point.target_depth.unwrap_or(f64::NAN)))
+        }
+        None => return None,
+    };
+    let line = |&(label, Episode { flight, .. }): &Flown| {
+        let points =
+            route.as_ref().map_or_else(|| travelled(flight, |point| -point.pose.z), |to| to.profile_of(flight));
+        Series::new(label, Style::Line, points)
+    };
     let mut series: Vec<_> = flights.iter().map(line).collect();
     let is_level = series.iter().all(|line| line.points.iter().all(|point| point.1 == line.points[0].1));
-    series.push(Series::new("route", Style::Reference, route.profile()));
+    series.push(Series::new("route", Style::Reference, wanted));
     let chart = Chart {
         title: title.into(),
-        x_label: "distance along the route (m)".into(),
+        x_label: x_label.into(),
         y_label: "depth (m)".into(),
         series,
         y_scale: Scale::AtLeast(LEAST_PROFILE_SPAN_M),
         y_down: true,
         ..Chart::default()
     };
-    (!is_level).then(|| Figure::new(DEPTH_PROFILE, "The true depth, at the nearest point of the route.", chart.svg()))
+    (!is_level).then(|| Figure::new(DEPTH_PROFILE, "The true depth, and the route's.", chart.svg()))
 }

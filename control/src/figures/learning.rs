@@ -15,7 +15,8 @@ const FEWEST_STRETCHES: usize = 20;
 const MOST_STRETCHES: usize = 100;
 
 /// The whole of training, and below it the second half on a scale of its own, since the first returns dwarf the last gains.
-pub fn learning_curve(title: &str, y_label: &str, series: Vec<Series>) -> Figure {
+/// `backdrop` is only in the whole, behind the series.
+pub fn learning_curve(title: &str, y_label: &str, backdrop: &[Series], series: Vec<Series>) -> Figure {
     let enlarged = second_half(&series);
     let panel = |y_label: String, series, y_scale| Chart {
         x_label: "environment steps".into(),
@@ -24,7 +25,7 @@ pub fn learning_curve(title: &str, y_label: &str, series: Vec<Series>) -> Figure
         y_scale,
         ..Chart::default()
     };
-    let mut panels = vec![panel(y_label.into(), series, Scale::Fit)];
+    let mut panels = vec![panel(y_label.into(), [backdrop, &series].concat(), Scale::Fit)];
     panels.extend(enlarged.map(|(series, scale)| panel(format!("{y_label}, enlarged"), series, scale)));
     let caption = "The mean return in each run's own validation. With several seeds, the line is their mean, and the \
                    band holds them all but for the best and the worst tenth, rounded down.";

@@ -1,11 +1,12 @@
 //! The route that a task lays out, and how far along it a vehicle has come.
 
-use auv_client::v1::Purpose;
 use nalgebra::Vector3;
 
 use crate::evaluate::Flight;
 
 type Place = Vector3<f64>;
+
+const ROUNDING_M: f64 = 1e-6;
 
 pub struct Route {
     /// There are at least two.
@@ -15,11 +16,14 @@ pub struct Route {
 }
 
 impl Route {
-    /// The scene's line to follow, or else the legs from the start through its waypoints.
+    /// The scene's line to follow, or else the legs from the start through its waypoints. There is none where the
+    /// last scene no longer shows the line's start.
     pub fn of(flight: &Flight) -> Option<Self> {
-        let line = flight.scene.polylines.iter().find(|line| line.purpose() == Purpose::ToReach);
+        if flight.moments.iter().any(|moment| moment.route_start != flight.moments[0].route_start) {
+            return None;
+        }
         let waypoints = flight.scene.waypoints.iter().map(|waypoint| Place::new(waypoint.x, waypoint.y, waypoint.z));
-        Self::through(match line {
+        Self::through(match flight.route_line() {
             Some(line) => line.points.iter().map(|point| Place::new(point.x, point.y, point.z)).collect(),
             None => places(flight).take(1).chain(waypoints).collect(),
         })
@@ -27,10 +31,7 @@ impl Route {
 
     fn through(mut corners: Vec<Place>) -> Option<Self> {
         corners.dedup();
-        let mut distances = vec![0.0];
-        for [from, to] in corners.array_windows() {
-            distances.push(distances[distances.len() - 1] + from.metric_distance(to));
-        }
+        let distances = distances_along(&corners);
         (corners.len() > 1).then_some(Self { corners, distances })
     }
 
@@ -49,7 +50,9 @@ impl Route {
         let mut leg = 0;
         let point = |place: Place| {
             let miss = |leg| self.nearest(leg, place).metric_distance(&place);
-            while leg + 2 < self.corners.len() && miss(leg + 1) <= miss(leg) {
+            // A leg that leads straight back is just as near, so being nearer must be clear.
+            let is_past = |leg: usize| self.nearest(leg, place).metric_distance(&self.corners[leg + 1]) < ROUNDING_M;
+            while leg + 2 < self.corners.len() && (is_past(leg) || miss(leg + 1) < miss(leg) - ROUNDING_M) {
                 leg += 1;
             }
             (self.distances[leg] + self.nearest(leg, place).metric_distance(&self.corners[leg]), -place.z)
@@ -64,6 +67,19 @@ impl Route {
     }
 }
 
+/// How far the vehicle had come at each point of its trail.
+pub fn distances_travelled(flight: &Flight) -> Vec<f64> {
+    distances_along(&places(flight).collect::<Vec<_>>())
+}
+
+fn distances_along(places: &[Place]) -> Vec<f64> {
+    let mut distances = vec![0.0];
+    for [from, to] in places.array_windows() {
+        distances.push(distances[distances.len() - 1] + from.metric_distance(to));
+    }
+    distances
+}
+
 fn places(flight: &Flight) -> impl Iterator<Item = Place> {
     flight.trail.iter().map(|point| Place::new(point.pose.x, point.pose.y, point.pose.z))
 }
@@ -71,6 +87,13 @@ fn places(flight: &Flight) -> impl Iterator<Item = Place> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_way_out_is_not_taken_for_the_way_back() {
+        let place = |x: f64| Place::new(x, 0.0, -5.0);
+        let route = Route::through([0.0, 8.0, 0.0].map(place).into()).unwrap();
+        assert_eq!(route.follow([2.0, 9.0, 2.0].map(place).into_iter()), [2.0, 8.0, 14.0].map(|along| (along, 5.0)));
+    }
 
     #[test]
     fn a_route_that_crosses_itself_is_followed_in_order() {

@@ -45,19 +45,21 @@ pub fn motion(spec: &EnvironmentSpec, episode: &Episode) -> Vec<Signal> {
     let Flight { trail, moments, .. } = &episode.flight;
     let actual = |part: fn(&Pose) -> f64| trail.iter().map(|point| part(&point.pose)).collect::<Vec<_>>();
     let wanted = |part: fn(&Pose) -> f64| {
-        let parts = moments.iter().map(|moment| moment.target_pose.as_ref().map(part));
+        let parts = moments.iter().map(|moment| moment.target.as_ref().map(part));
         parts.collect::<Option<Vec<_>>>().unwrap_or_default()
     };
+    let has_target_attitude = episode.flight.has_target_attitude();
     let position = |name, part| Signal::new(name, "m", actual(part), wanted(part));
     let angle = |name, part| {
         let angles = unwrapped(actual(part), 0.0);
-        let set_points = unwrapped(wanted(part), angles[0]);
+        let set_points = if has_target_attitude { unwrapped(wanted(part), angles[0]) } else { Vec::new() };
         Signal::new(name, "rad", angles, set_points)
     };
 
     let mut signals = vec![position("east", |pose| pose.x), position("north", |pose| pose.y)];
-    // With no set point, the map shows these better.
-    signals.retain(|signal| !signal.set_points.is_empty());
+    // The map shows these better where they have no set point, or only a point that moves along with the vehicle.
+    let is_fixed = moments.iter().all(|moment| moment.target == moments[0].target);
+    signals.retain(|signal| !signal.set_points.is_empty() && (has_target_attitude || is_fixed));
     let depth = position("depth", |pose| -pose.z);
     let set_points = trail.iter().map(|point| point.target_depth).collect::<Option<_>>().unwrap_or(depth.set_points);
     signals.push(Signal { set_points, is_depth: true, ..depth });
