@@ -5,7 +5,9 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+import auv_gym
 import gymnasium
+import numpy as np
 
 from benches import programs
 from benches.jobs import REPLAY_CAPACITY, Job
@@ -15,6 +17,7 @@ from benches.timing import Meter, rate_of
 ROUND_TRIPS = EXAMPLES / "round_trips"
 # Actions are drawn beforehand and taken in turn, by the peers too.
 ACTION_SETS = 61
+EPISODES = 1000
 
 
 def random_actions(space: Any) -> Iterator[Any]:
@@ -50,6 +53,30 @@ def vector_steps(env_id: str, num_envs: int, tcp: bool, **config: Any) -> Iterat
     with contextlib.ExitStack() as stack:
         server = stack.enter_context(served()).address if tcp else ""
         yield stack.enter_context(steps_at(server, env_id, num_envs, **config))
+
+
+def numpy_controller(observations: Any) -> Any:
+    """About the cheapest that holds a depth, which leaves the evaluator's own cost in plain view."""
+    return 3 * (observations[:, 1] + np.clip(0.4 * observations[:, 0], -0.7, 0.7)) + 4 * observations[:, 4]
+
+
+@contextlib.contextmanager
+def evaluations(env_id: str) -> Iterator[Meter]:
+    """Episodes a second, in process."""
+    yield rate_of(lambda: auv_gym.evaluate(numpy_controller, env_id, episodes=EPISODES, server=""), EPISODES)
+
+
+@contextlib.contextmanager
+def bare_loops(env_id: str) -> Iterator[Meter]:
+    """The same work with no metric at all."""
+    with contextlib.closing(gymnasium.make_vec(f"auv_gym:{env_id}", EPISODES, server="")) as envs:
+
+        def fly() -> None:
+            observations, _ = envs.reset(seed=0)
+            for _ in range(envs.task["config"]["max_episode_steps"]):
+                observations = envs.step(numpy_controller(observations))[0]
+
+        yield rate_of(fly, EPISODES)
 
 
 @contextlib.contextmanager

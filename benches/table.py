@@ -56,6 +56,11 @@ def one_from_rust() -> Comparison:
     return against("steps/s", "an empty tonic stream", {"": partial(ours.round_trips, "empty")}, row)
 
 
+def evaluation(env_id: str) -> Comparison:
+    row = {f"`auv_gym.evaluate` of a NumPy function on `{env_id}`": (partial(ours.evaluations, env_id), 0.667)}
+    return against("episodes/s", "a bare loop over the vector environment", {"": partial(ours.bare_loops, env_id)}, row)
+
+
 def training(title: str, job: Job, num_envs: int, targets: dict[str, float | None]) -> Comparison:
     name = f"{title}, {num_envs} environment{'s' * (num_envs > 1)}"
     settings = {"SBX": stable_baselines.sbx_settings, SB3: stable_baselines.sb3_settings}
@@ -102,6 +107,8 @@ def groups() -> dict[str, Callable[[Effort], bool]]:
         "sea": sea_pools(),
         "python": one_from_python(),
         "rust": one_from_rust(),
+        "evaluate": evaluation("AuvDepth-v0"),
+        "evaluate-sea": evaluation("AuvDepthSea-v0"),
         "ddpg": training(ddpg, PAPER_DDPG, 64, {"SBX": 3.5, SB3: 60}),
         "ddpg-one": training(ddpg, PAPER_DDPG, 1, {"SBX": None, SB3: None}),
         "dqn": training(dqn, THESIS_DQN, 64, {"SBX": 3}),

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+import tomllib
+
 BINARIES = Path(__file__).parents[1] / "target/release"
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("AUV_")}
 SHORT = {
@@ -23,6 +25,19 @@ def short(recipe, **changes):
     keys = {**SHORT[recipe], "validation.period_steps": 1000, "test_episodes": 5, "wide_test.episodes": 5}
     keys.update({key.replace("__", "."): value for key, value in changes.items()})
     return [recipe, *(f"--set={key}={value}" for key, value in keys.items())]
+
+
+def brief(recipe):
+    """The options that cut any built-in recipe, or any file of one, to a few hundred updates."""
+    path = recipe if isinstance(recipe, Path) else Path(__file__).parents[1] / f"agents/recipes/{recipe}.toml"
+    algorithm = tomllib.loads(path.read_text())["algorithm"]
+    keys = {"steps": 12000, "test_episodes": 1, "wide_test": "null"}
+    keys |= {"validation.episodes": 1, "validation.period_steps": 12000}
+    if algorithm == "ppo":
+        keys |= {"num_envs": 16, "ppo.minibatch_size": 256}
+    else:
+        keys[f"{algorithm}.learning_starts"] = 10000
+    return [f"--set={key}={value}" for key, value in keys.items()]
 
 
 def start(*arguments, **options):

@@ -228,7 +228,7 @@ def test_results_are_labelled_by_what_was_flown(tmp_path, depth_run):
 
 
 def test_a_file_of_the_wrong_kind_is_explained(depth_run):
-    assert "name its run's folder" in refusal("eval", depth_run / "policy.safetensors")
+    assert "a policy is a run's folder" in refusal("eval", depth_run / "summary.json")
     assert "not a text file" in refusal("train", depth_run / "policy.safetensors")
     assert "--resume continues a run" in refusal("train", depth_run)
     assert "gains." not in agent("compare", "--help").split("Options:")[1]

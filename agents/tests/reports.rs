@@ -110,7 +110,7 @@ fn a_baseline_flies_the_runs_environment_wherever_it_stands_in_the_list() {
     let comparison = json(folder.path(), "compare potential-field a --episodes 2");
     let alone = json(folder.path(), "eval potential-field --episodes 2 --env AuvSonarSingle-v0 --set env.speed=1.5");
     assert_close(&comparison["subjects"][0]["metrics"]["return"]["mean"], alone["return"].as_f64().unwrap());
-    assert_refused(folder.path(), "compare a pid", "cannot compare pid");
+    assert_refused(folder.path(), "compare a pid", "cannot measure pid");
 }
 
 fn claims(folder: &Path) -> Vec<Value> {

@@ -15,6 +15,11 @@ pub trait Controller {
         Ok(())
     }
 
+    /// Takes the place of `begin` in another simulator, which has no pool: each of `envs` starts an episode.
+    fn restart(&mut self, _envs: &[usize]) -> Result<()> {
+        Ok(())
+    }
+
     /// Writes an action for each of `envs`, the environments that are still running. Both slices have a row for each,
     /// and the actions start as zeros.
     fn act(&mut self, envs: &[usize], observations: &[f32], actions: &mut [f64]) -> Result<()>;
@@ -37,6 +42,15 @@ impl Policy {
 impl Controller for PolicyController {
     fn begin(&mut self, _pool: &mut Pool, _episodes: Range<usize>) -> Result<()> {
         self.memory.clear();
+        Ok(())
+    }
+
+    fn restart(&mut self, envs: &[usize]) -> Result<()> {
+        let size = self.policy.memory_size();
+        // A row that is not there yet starts as zeros.
+        for env in envs {
+            self.memory.iter_mut().skip(env * size).take(size).for_each(|value| *value = 0.0);
+        }
         Ok(())
     }
 

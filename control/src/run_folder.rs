@@ -12,7 +12,7 @@ use crate::environment::Environment;
 use crate::files::run_files::{BEST_POLICY, CONFIG, SUMMARY, VALIDATION};
 use crate::files::{self, read_text};
 use crate::policy::Policy;
-use crate::settings::{check_format, from_toml};
+use crate::settings::{check_format, from_toml, merge};
 
 /// The version that recipes and run folders share.
 pub const FORMAT_VERSION: u64 = 1;
@@ -40,11 +40,13 @@ impl StoredPolicy {
 }
 
 /// The keys of a run's config that say where its policies come from and how they are tested.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct RunHeader {
     pub env_id: String,
     #[serde(default)]
     pub env: Config,
+    #[serde(default)]
+    pub training_env: Config,
     pub seed: u64,
     pub test_episodes: usize,
 }
@@ -52,6 +54,12 @@ pub struct RunHeader {
 impl RunHeader {
     pub fn test_env(&self) -> Environment {
         Environment { id: self.env_id.clone(), config: self.env.clone() }
+    }
+
+    pub fn training_env(&self) -> Environment {
+        let mut environment = self.test_env();
+        merge(&mut environment.config, &self.training_env);
+        environment
     }
 }
 

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use anyhow::Result;
 use auv_client::Client;
-use auv_client::v1::AutoresetMode;
 use auv_control::controller::Controller;
 use auv_control::environment::Environment;
 use auv_control::evaluate::Evaluator;
+use auv_control::export::Export;
 use auv_control::files::{check_outputs, decode_text, fill_output, read_text, write_output};
 use auv_control::load::{Choices, ControllerUnderTest};
 use auv_control::nn::MlpShape;
-use auv_control::policy::{Actions, Inputs, Interface, OnboardPolicy, Policy, Source};
+use auv_control::policy::{Actions, Inputs, Interface, Policy};
 use auv_control::settings::{Setting, from_toml};
 use auv_control::tensors::Tensors;
 use auv_server::{Limits, Server};
@@ -38,42 +38,6 @@ fn random_policy(client: &Client, environment: &Environment) -> Policy {
     let parameters = shape.initial_parameters(Some(1.0), &mut rand_pcg::Pcg64Mcg::seed_from_u64(1));
     let policy = Policy::of(&shape, &parameters, &inputs, &actions);
     policy.with_interface(Interface::of(client, environment).unwrap()).unwrap()
-}
-
-#[test]
-fn a_policys_file_and_one_frame_of_sensors_give_the_actions_of_the_whole_observation() {
-    let client = client(Limits::default());
-    for spec in client.list_environments().unwrap() {
-        let mut config = json!({"history": 3, "action_history": 2, "max_episode_steps": 60});
-        if spec.resolved_config().contains_key("error_integral_seconds") {
-            config["error_integral_seconds"] = 4.into();
-        }
-        let environment = environment(&spec.id, config);
-        let policy = Policy::from_bytes(&random_policy(&client, &environment).to_bytes()).unwrap();
-        let interface = policy.interface().unwrap();
-        let mut onboard = OnboardPolicy::new(&policy).unwrap();
-
-        let mut pool = environment.make(&client, 1, AutoresetMode::Disabled).unwrap();
-        let mut observation = pool.reset(Some(3)).unwrap().observations;
-        loop {
-            let features = interface.observation.iter().zip(&observation);
-            let newest = features.filter(|(feature, _)| matches!(feature.source, Source::Reading { steps_ago: 0, .. }));
-            let frame: Vec<f32> = newest.map(|(_, &reading)| reading).collect();
-            assert!(3 * frame.len() < observation.len());
-
-            let mut expected = vec![0.0; spec.action_size()];
-            policy.act(&observation, &mut [], &mut expected);
-            let action = onboard.step(&frame).unwrap();
-            let agrees = action.iter().zip(&expected).all(|(action, expected)| (action - expected).abs() < 1e-5);
-            assert!(agrees, "{}: {action:?} is not {expected:?}", spec.id);
-            let step = pool.step(action).unwrap();
-            if step.ended(0) {
-                break;
-            }
-            observation = step.observations;
-        }
-        assert!(onboard.step(&vec![f32::NAN; interface.sensors.len()]).unwrap_err().to_string().contains("NaN"));
-    }
 }
 
 #[test]
@@ -216,7 +180,7 @@ proptest! {
     })]
 
     #[test]
-    fn an_interface_with_any_index_is_refused_or_flies(place: prop::sample::Index, number in 0u64..40) {
+    fn an_interface_with_any_index_is_refused_or_exported(place: prop::sample::Index, number in 0u64..40) {
         let policy = random_policy(&client(Limits::default()), &environment("AuvDepthSea-v0", json!({})));
         let mut interface = json!(policy.interface());
         let features = interface["observation"].as_array_mut().unwrap();
@@ -229,8 +193,8 @@ proptest! {
         match Policy::from_bytes(&file.to_bytes()) {
             Err(error) => prop_assert!(error.to_string().contains("`interface` does not fit")),
             Ok(policy) => {
-                let frame = vec![0.1; policy.interface().unwrap().sensors.len()];
-                prop_assert!(OnboardPolicy::new(&policy).unwrap().step(&frame).unwrap()[0].is_finite());
+                let export = Export::new(policy, String::new());
+                prop_assert!(export.onboard_onnx().is_ok() && export.c_header().is_ok());
             }
         }
     }

@@ -2,8 +2,9 @@
 #![no_main]
 
 use auv_control::baselines::GainsFile;
+use auv_control::export::Export;
 use auv_control::files::decode_text;
-use auv_control::policy::{OnboardPolicy, Policy};
+use auv_control::policy::Policy;
 use auv_control::tensors::Tensors;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -17,8 +18,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     file.insert("action_count", vec![1u64]);
     file.insert("interface", bytes.to_vec());
     if let Ok(policy) = Policy::from_bytes(&file.to_bytes()) {
-        let frame = vec![0.5; policy.interface().unwrap().sensors.len()];
-        let mut onboard = OnboardPolicy::new(&policy).unwrap();
-        (0..3).for_each(|_| assert_eq!(onboard.step(&frame).unwrap().len(), 1));
+        let export = Export::new(policy, String::from_utf8_lossy(bytes).into());
+        _ = export.onboard_onnx();
+        if let Ok(header) = export.c_header() {
+            assert!(header.is_ascii() && header.matches("/*").count() == header.matches("*/").count());
+        }
     }
 });

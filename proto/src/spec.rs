@@ -29,6 +29,7 @@ impl EnvironmentSpec {
 
 impl StepReply {
     /// Whether this step ended an environment's episode.
+    #[inline]
     pub fn ended(&self, env: usize) -> bool {
         self.terminated[env] || self.truncated[env]
     }
@@ -36,6 +37,7 @@ impl StepReply {
 
 impl InfoColumn {
     /// One row as a number, where a flag is 0 or 1.
+    #[inline]
     pub fn number(&self, row: usize) -> f64 {
         self.flags.get(row).map_or_else(|| self.values[row], |&flag| f64::from(flag))
     }

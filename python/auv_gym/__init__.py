@@ -2,6 +2,7 @@
 
 env = gymnasium.make("auv_gym:AuvDepth-v0")                       # in this process
 env = gymnasium.make("auv_gym:AuvDepth-v0", server="host:50051")  # on a server
+result = auv_gym.evaluate(controller, "AuvDepthSea-v0")           # any controller, on the test episodes
 """
 
 from importlib import import_module
@@ -24,6 +25,9 @@ from auv_gym.errors import (
     SimulationError,
     UnknownKeyError,
 )
+from auv_gym.evaluation import compare, evaluate
+from auv_gym.loaded import LoadedController, load
+from auv_gym.results import Comparison, Estimate, Evaluation
 from auv_gym.spec import list_environments
 from auv_gym.vector import VectorEnv
 
@@ -31,18 +35,25 @@ __version__ = _native.VERSION
 __all__ = [
     "AuthenticationError",
     "ClosedError",
+    "Comparison",
     "Env",
     "Error",
+    "Estimate",
+    "Evaluation",
     "ForkedError",
     "InvalidArgumentError",
     "LimitError",
+    "LoadedController",
     "ResetNeededError",
     "ServerLostError",
     "ServerUnreachableError",
     "SimulationError",
     "UnknownKeyError",
     "VectorEnv",
+    "compare",
+    "evaluate",
     "list_environments",
+    "load",
 ]
 
 

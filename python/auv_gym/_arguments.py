@@ -1,16 +1,18 @@
 """Turns callers' arguments into what the native pool takes. The server judges their values."""
 
+import contextlib
 import enum
 import hashlib
 import json
 import numbers
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from auv_gym.errors import InvalidArgumentError
+from auv_gym.errors import InvalidArgumentError, UnknownKeyError
 
 
 def whole_number(name: str, value: Any, bits: int) -> int:
@@ -74,6 +76,38 @@ def config_json(config: dict[str, Any]) -> str:
             raise InvalidArgumentError(f'config key "{key}": {error}') from None
 
     return "{" + ",".join(member(key, value) for key, value in config.items()) + "}"
+
+
+def settings_json(config: Mapping[str, Any], gains: Mapping[str, Any]) -> str:
+    """The keys as `--set` takes them."""
+    tables = {"env": config, "gains": gains}
+    return config_json({f"{table}.{key}": value for table, keys in tables.items() for key, value in keys.items()})
+
+
+@contextlib.contextmanager
+def naming_unknown_keys(config: Mapping[str, Any]) -> Iterator[None]:
+    """Turns the refusal of a key into the `TypeError` that Python gives for a wrong keyword."""
+    try:
+        yield
+    except InvalidArgumentError as error:
+        for key in config:
+            if re.match(rf'(cannot measure .*: )?unknown config key "{re.escape(key)}"', str(error)):
+                raise UnknownKeyError(f"got an unexpected keyword argument {key!r}: {error}") from None
+        raise
+
+
+def env_id(given: str | None) -> str | None:
+    if given is not None and not isinstance(given, str):
+        raise InvalidArgumentError(f'env_id: expected an id such as "AuvDepth-v0", got {type(given).__name__}')
+    return given and given.removeprefix("auv_gym:")
+
+
+def controller_name(name: str | os.PathLike[str]) -> str:
+    """A path is never taken for a baseline's name."""
+    if isinstance(name, str):
+        return name
+    path = os.fsdecode(name)
+    return path if os.path.dirname(path) else os.path.join(os.curdir, path)
 
 
 def storable(value: Any) -> Any:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from auv_gym import _arguments, _native
 from auv_gym._window import Window
-from auv_gym.errors import InvalidArgumentError, UnknownKeyError
+from auv_gym.errors import InvalidArgumentError
 from auv_gym.spec import Spec, action_space, address, observation_space
 
 RENDER_MODES = ["human", "rgb_array"]
@@ -69,7 +69,7 @@ class PoolOwner:
     ) -> None:
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise InvalidArgumentError(f"render_mode: {render_mode!r} is not one of {RENDER_MODES}")
-        try:
+        with _arguments.naming_unknown_keys(config):
             self._pool = _native.Pool(
                 env_id.removeprefix("auv_gym:"),
                 _arguments.whole_number("num_envs", num_envs, 32),
@@ -78,11 +78,6 @@ class PoolOwner:
                 address(server),
                 render_mode is not None,
             )
-        except InvalidArgumentError as error:
-            for key in config:
-                if str(error).startswith(f'unknown config key "{key}"'):
-                    raise UnknownKeyError(f"got an unexpected keyword argument {key!r}: {error}") from None
-            raise
         self._is_started = False
         self.task = self._pool.spec
         self.render_mode = render_mode

@@ -1,17 +1,53 @@
+import os
 from collections.abc import Sequence
-from typing import Any, final
+from typing import Any, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from auv_gym.spec import Spec
 
-__all__ = ["VERSION", "Pool", "list_environments", "run_server"]
+__all__ = ["VERSION", "Loaded", "Pool", "list_environments", "measure", "run_server"]
 
 VERSION: str
 
 def list_environments(server: str) -> list[Spec]: ...
 def run_server(arguments: Sequence[str]) -> int: ...
+def measure(controllers: Sequence[tuple[str, object]], request: Request) -> dict[str, Any]:
+    """Each controller is a name that `load` takes, a `Loaded` or an `Adapter`. It extends `compare --json`."""
+
+@type_check_only
+class Request(TypedDict):
+    env_id: str | None
+    settings: str
+    episodes: int | None
+    seed: int
+    server: str
+    is_single: bool
+    report: str | os.PathLike[str] | None
+    csv: str | os.PathLike[str] | None
+    latex: str | os.PathLike[str] | None
+    call: str
+
+@final
+class Loaded:
+    """`settings` is a JSON object with the keys of `--set`."""
+
+    def __new__(cls, name: str, env_id: str | None, settings: str, last: bool, server: str) -> Loaded: ...
+    @property
+    def observation_names(self) -> list[str]: ...
+    @property
+    def caveats(self) -> list[str]: ...
+    @property
+    def spec(self) -> Spec | None: ...
+    @property
+    def is_discrete(self) -> bool: ...
+    @property
+    def rows(self) -> int:
+        """How many episodes are under way."""
+
+    def restart(self, rows: Sequence[int] | None) -> None: ...
+    def act(self, observations: ArrayLike, rows: int) -> NDArray[np.float64]: ...
 
 @final
 class Pool:

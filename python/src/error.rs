@@ -41,8 +41,22 @@ pub fn invalid(message: String) -> PyErr {
     python::InvalidArgumentError::new_err(message)
 }
 
+/// An exception that Python raised on the way comes back as it was. Other failures keep their whole chain of causes.
+pub fn failure(error: anyhow::Error) -> PyErr {
+    let message = format!("{error:#}");
+    match error.downcast::<PyErr>().map_err(anyhow::Error::downcast::<Error>) {
+        Ok(raised) => raised,
+        Err(Ok(error)) => exception_saying(error, message),
+        Err(Err(_)) => invalid(message),
+    }
+}
+
 pub fn exception(error: Error) -> PyErr {
     let message = error.to_string();
+    exception_saying(error, message)
+}
+
+fn exception_saying(error: Error, message: String) -> PyErr {
     match error {
         Error::Refused { code: Code::InvalidArgument, .. } | Error::Usage(_) => invalid(message),
         Error::Refused { code: Code::FailedPrecondition, .. } => python::ResetNeededError::new_err(message),

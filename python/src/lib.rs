@@ -2,8 +2,11 @@
 //! `auv_gym/_native.pyi` describes it.
 
 mod arrays;
+mod controllers;
 mod error;
 mod infos;
+mod loaded;
+mod measure;
 mod pool;
 mod source;
 mod spec;
@@ -21,16 +24,16 @@ mod _native {
     use pyo3::prelude::*;
     use pyo3::types::PyDict;
 
+    use crate::{error::blocking, source, spec};
     #[pymodule_export]
-    use crate::pool::Pool;
-    use crate::{error::blocking, source::Source, spec};
+    use crate::{loaded::Loaded, measure::measure, pool::Pool};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     #[pyfunction]
     fn list_environments<'py>(py: Python<'py>, server: &str) -> PyResult<Vec<Bound<'py, PyDict>>> {
-        let specs = blocking(py, || Source::new(server)?.connect()?.list_environments())?;
+        let specs = blocking(py, || source::client(server)?.list_environments())?;
         specs.iter().map(|spec| spec::describe(py, spec)).collect()
     }
 

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, TryLockError};
 
 use auv_client::v1::{AutoresetMode, ResetReply, ResetRequest, StepReply};
-use auv_client::{Error, PoolOptions};
+use auv_client::{Client, Error, PoolOptions};
 use auv_control::trails::Trails;
 use numpy::ndarray::Array3;
 use numpy::{PyArray1, PyArray2, PyArray3};
@@ -16,8 +16,7 @@ use pythonize::pythonize;
 use crate::arrays::{matrix, numbers};
 use crate::error::{blocking, exception, invalid, python};
 use crate::infos::{InfoKeys, keep_rows, selected};
-use crate::source::Source;
-use crate::spec;
+use crate::{source, spec};
 
 /// A smaller pool steps in process in less time than it takes to get the GIL back from a busy thread.
 const WORTH_RELEASING_GIL: usize = 256;
@@ -33,7 +32,8 @@ type Sb3Step<'py> = (Observations<'py>, Vector<'py, f32>, Vector<'py, bool>, Bou
 pub struct Pool {
     /// None once closed.
     open: Mutex<Option<OpenPool>>,
-    source: Source,
+    client: Client,
+    is_in_process: bool,
     env_id: String,
     options: PoolOptions,
     draws: bool,
@@ -69,11 +69,12 @@ impl Pool {
         let config = serde_json::from_str(config).map_err(|error| invalid(format!("config: {error}")))?;
         let autoreset = AutoresetMode::try_from(autoreset).map_err(|error| invalid(error.to_string()))?;
         let options = PoolOptions { num_envs, config, autoreset };
-        let source = Source::new(server).map_err(exception)?;
-        let pool = blocking(py, || auv_client::Pool::make(source.connect()?, &env_id, &options))?;
+        let client = source::client(server).map_err(exception)?;
+        let pool = blocking(py, || client.make(&env_id, &options))?;
         let spec = pool.spec();
         Ok(Self {
-            source,
+            client,
+            is_in_process: server.is_empty(),
             env_id,
             // Resolved, so that a twin is the same even if a file that the config named has changed.
             options: PoolOptions { config: spec.resolved_config(), ..options },
@@ -210,7 +211,7 @@ impl Pool {
 
 impl Pool {
     fn make_twin(&self) -> Result<auv_client::Pool, Error> {
-        auv_client::Pool::make(self.source.connect()?, &self.env_id, &self.options)
+        self.client.make(&self.env_id, &self.options)
     }
 
     /// Never waits: the holder may need the GIL, or be this thread, interrupted by a signal handler.
@@ -240,7 +241,7 @@ impl Pool {
             None => pool.step(actions),
             Some(trails) => pool.step(&actions[..]).and_then(|reply| trails.advance(pool, &actions).map(|()| reply)),
         };
-        if matches!(self.source, Source::InProcess) && self.num_envs < WORTH_RELEASING_GIL {
+        if self.is_in_process && self.num_envs < WORTH_RELEASING_GIL {
             return self.with_open(|open| step(open).map_err(exception));
         }
         self.call(py, step)

@@ -8,27 +8,13 @@ use auv_server::Session;
 
 use crate::error::interrupted;
 
-pub enum Source {
-    InProcess,
-    Server(Client),
-}
-
-impl Source {
-    /// An empty address means this process.
-    pub fn new(address: &str) -> Result<Self, Error> {
-        if address.is_empty() {
-            return Ok(Self::InProcess);
-        }
-        let options = Options { interrupt: Some(Arc::new(interrupted)), ..Options::from_env() };
-        Ok(Self::Server(Client::new(address)?.with_options(options)))
+/// An empty address means this process.
+pub fn client(address: &str) -> Result<Client, Error> {
+    if address.is_empty() {
+        return Ok(Client::direct(|| Box::new(InProcess::default())));
     }
-
-    pub fn connect(&self) -> Result<Box<dyn Transport>, Error> {
-        match self {
-            Self::InProcess => Ok(Box::new(InProcess::default())),
-            Self::Server(client) => client.connect(),
-        }
-    }
+    let options = Options { interrupt: Some(Arc::new(interrupted)), ..Options::from_env() };
+    Ok(Client::new(address)?.with_options(options))
 }
 
 /// Hands requests straight to the server's handler, with no serialisation.

@@ -11,7 +11,7 @@ use super::common::{ServerChoice, TestEpisodes, print, say};
 
 #[derive(clap::Args)]
 pub struct Eval {
-    /// A run's folder, a baseline's name, or a file of gains from tune
+    /// A run's folder, a policy's file, a baseline's name, or a file of gains from tune
     #[arg(value_name = "DIR|BASELINE")]
     name: String,
     #[command(flatten)]

@@ -31,7 +31,7 @@ enum Command {
     Compare(compare::Compare),
     /// Repeat a paper's experiments over several seeds, and write a report that tests its claims
     Reproduce(reproduce::Reproduce),
-    /// Write a run's policy as an ONNX model
+    /// Write a run's policy as an ONNX model or a C header
     Export(export::Export),
     /// Search for a classical baseline's gains, and print them as TOML
     Tune(tune::Tune),

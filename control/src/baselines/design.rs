@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use auv_client::v1::Scene;
 use auv_client::{Config, Pool};
 use rayon::prelude::*;
@@ -83,6 +83,16 @@ impl Controller for BaselineController {
             let scenes = (0..self.flying.len()).map(|env| pool.render_state(env as u32));
             let scenes = scenes.collect::<Result<Vec<_>, _>>()?;
             self.flying.par_iter_mut().zip(scenes).try_for_each(|(law, scene)| law.study_map(&scene))?;
+        }
+        Ok(())
+    }
+
+    fn restart(&mut self, envs: &[usize]) -> Result<()> {
+        let fresh = &self.candidates[0];
+        ensure!(!fresh.needs_map(), "this baseline plans on the true map, so it flies only in our environments");
+        for &env in envs {
+            self.flying.resize_with(self.flying.len().max(env + 1), || fresh.boxed_clone());
+            self.flying[env] = fresh.boxed_clone();
         }
         Ok(())
     }

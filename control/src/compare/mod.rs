@@ -14,7 +14,7 @@ mod tables;
 
 pub use comparison::{Comparison, Estimates, Measured};
 pub use csv_files::{episodes_csv, table_csv};
-pub use entrants::{first_difference, open_baseline, open_together, runs_in};
+pub use entrants::{Entrant, first_difference, open_baseline, open_entrants, open_together, runs_in};
 pub use flights::Columns;
 pub use groups::Group;
 pub use intervals::Estimate;

@@ -13,6 +13,7 @@ use super::trace;
 use crate::controller::Controller;
 use crate::environment::Environment;
 use crate::policy::continuous_actions;
+use crate::rows::{gather_rows, scatter_rows};
 use crate::stop::check_stop;
 
 const MOST_ENVS: usize = 1024;
@@ -150,21 +151,19 @@ impl Evaluator {
             chosen.clear();
             chosen.resize(running.len() * action_size, 0.0);
             controller.act(&running, &observations, &mut chosen)?;
+            if let Some(index) = chosen.iter().position(|value| !value.is_finite()) {
+                let seed = seeds[running[index / action_size]];
+                bail!("the controller's action is {} in the episode with the seed {seed}", chosen[index]);
+            }
+            // The metrics and the trace take the action as the server will execute it.
+            for (value, bounds) in chosen.iter_mut().zip(action_bounds.iter().cycle()) {
+                *value = value.clamp(bounds.low, bounds.high);
+            }
             // An environment whose episode has ended is stepped with zeros, and ignored.
             let mut actions = vec![0.0; seeds.len() * action_size];
-            for (&env, action) in running.iter().zip(chosen.chunks_exact_mut(action_size)) {
-                if let Some(value) = action.iter().find(|value| !value.is_finite()) {
-                    bail!("the controller's action is {value} in the episode with the seed {}", seeds[env]);
-                }
-                // The metrics and the trace take the action as the server will execute it.
-                for (value, bounds) in action.iter_mut().zip(action_bounds) {
-                    *value = value.clamp(bounds.low, bounds.high);
-                }
-                actions[env * action_size..][..action_size].copy_from_slice(action);
-            }
+            scatter_rows(&chosen, &running, &mut actions);
             let step = pool.step(actions)?;
 
-            observations.clear();
             for (&env, action) in running.iter().zip(chosen.chunks_exact(action_size)) {
                 let episode = &mut episodes[env];
                 totals[env].record(&self.columns, action, &step, env);
@@ -176,11 +175,11 @@ impl Evaluator {
                 }
                 if step.ended(env) {
                     episode.metrics = totals[env].finish(&self.columns, &step.infos, env);
-                } else {
-                    observations.extend(&step.observations[env * observation_size..][..observation_size]);
                 }
             }
             running.retain(|&env| !step.ended(env));
+            observations.resize(running.len() * observation_size, 0.0);
+            gather_rows(&step.observations, &running, &mut observations);
         }
         Ok(episodes)
     }

@@ -9,6 +9,7 @@ use crate::policy::continuous_actions;
 const WHOLE_EPISODE: [&str; 3] = ["mean_error_m", "rms_error_m", "whole_fin_travel"];
 /// These describe the answer to a step in the set point.
 const STEP_RESPONSE: [&str; 4] = ["settling_s", "overshoot_m", "steady_rms_m", "fin_travel"];
+const MOST_STEPS_RESERVED: u64 = 4096;
 
 /// Where a task that tracks something reports it.
 pub struct Tracking {
@@ -19,6 +20,8 @@ pub struct Tracking {
     fins: Vec<usize>,
     /// None where the reference never stands still, so that there is no step response to measure.
     settling: Option<Settling>,
+    /// The room that a history starts with, so that it is not copied as it grows.
+    usual_steps: usize,
 }
 
 struct Settling {
@@ -60,6 +63,7 @@ impl Tracking {
             set_point_column: column(Role::SetPoint),
             fins: (0..actions.len()).filter(|&index| actions[index].role() == Role::Fin).collect(),
             settling: band.map(|band| Settling { band, step_seconds: spec.step_seconds }),
+            usual_steps: spec.max_episode_steps().unwrap_or(0).min(MOST_STEPS_RESERVED) as usize,
         })
     }
 
@@ -71,12 +75,14 @@ impl Tracking {
     pub fn start(&self, infos: &[InfoColumn], env: usize) -> History {
         History {
             start_error: infos[self.error_column].number(env),
+            samples: Vec::with_capacity(self.usual_steps),
             fin_commands: vec![0.0; self.fins.len()],
             ..History::default()
         }
     }
 
     /// Takes a step's action, and the infos that followed it.
+    #[inline]
     pub fn record(&self, history: &mut History, action: &[f64], infos: &[InfoColumn], env: usize) {
         if let Some(column) = self.set_point_column {
             let set_point = infos[column].number(env);
@@ -155,7 +161,8 @@ mod tests {
     /// Each step is an error, a set point and the commands of two fins and a propeller.
     fn measure(start_error: f64, steps: &[(f64, f64, [f64; 3])]) -> Vec<f64> {
         let settling = Some(Settling { band: 0.1, step_seconds: 0.5 });
-        let tracking = Tracking { error_column: 0, set_point_column: Some(1), fins: vec![0, 1], settling };
+        let tracking =
+            Tracking { error_column: 0, set_point_column: Some(1), fins: vec![0, 1], settling, usual_steps: 0 };
         let infos = |values: [f64; 2]| values.map(|value| InfoColumn { values: vec![value], ..InfoColumn::default() });
         let mut history = tracking.start(&infos([start_error, 0.0]), 0);
         for (error, set_point, action) in steps {

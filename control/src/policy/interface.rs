@@ -26,6 +26,9 @@ pub struct Interface {
 pub struct Quantity {
     pub name: String,
     pub unit: String,
+    /// Which way is positive, and for an action what 1 does.
+    #[serde(default)]
+    pub meaning: String,
     pub low: f64,
     pub high: f64,
 }
@@ -60,7 +63,8 @@ pub enum Source {
 
 impl Quantity {
     fn of(component: &Component) -> Self {
-        Self { name: component.name.clone(), unit: component.unit.clone(), low: component.low, high: component.high }
+        let Component { name, unit, meaning, low, high, .. } = component.clone();
+        Self { name, unit, meaning, low, high }
     }
 }
 

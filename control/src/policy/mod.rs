@@ -5,11 +5,9 @@ mod file;
 mod greedy;
 mod inputs;
 mod interface;
-mod onboard;
 
 pub use actions::{Actions, from_unit};
 pub use greedy::{Layer, Memory, Policy};
 pub use inputs::Inputs;
 pub(crate) use interface::continuous_actions;
 pub use interface::{Feature, Interface, Quantity, Sensor, Source};
-pub use onboard::OnboardPolicy;
