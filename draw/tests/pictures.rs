@@ -339,7 +339,7 @@ fn close_ups_show_the_attitude_and_bars_the_effort() {
     };
     let force = Polyline { purpose: Purpose::Force.into(), points: vec![at; 2], ..Polyline::default() };
     let frame = Scene { polylines: vec![force], ..torpedo.clone() };
-    for (name, scene) in [("torpedo", torpedo), ("frame", frame)] {
+    for (name, scene, half_astern) in [("torpedo", torpedo, 129), ("frame", frame, 124)] {
         let svg = scene_svg(&scene, &[]);
         assert!(svg.contains(">&lt;ahead&gt;<") && svg.contains(">-25.0 N<"));
         let picture = paint(&format!("close-{name}"), &svg);
@@ -348,9 +348,9 @@ fn close_ups_show_the_attitude_and_bars_the_effort() {
         let nose = centre(&above, NOSE).unwrap();
         assert!(nose.0 < 120 && nose.1 < 70, "{name} heads north-west: {nose:?}");
         let top = centre(&starboard, TOP).unwrap();
-        assert!(top.0 < 128 && centre(&starboard, NOSE).is_none_or(|nose| nose.1 < 70), "{name} climbs: {top:?}");
+        assert!(top.0 < 128 && centre(&starboard, NOSE).unwrap().1 < 70, "{name} climbs: {top:?}");
         assert!(centre(&astern, TOP).unwrap().0 > 128, "{name} leans to starboard");
         let [first, second] = [588, 610].map(|top| centre(&crop(&picture, 600..880, top..top + 22), FORCE).unwrap().0);
-        assert!(first.abs_diff(168) <= 1 && second.abs_diff(129) <= 1, "{first} {second}");
+        assert!(first.abs_diff(168) <= 1 && second.abs_diff(half_astern) <= 1, "{first} {second}");
     }
 }

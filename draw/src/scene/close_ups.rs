@@ -52,7 +52,8 @@ pub fn column(scene: &Scene) -> Picture {
         ("from starboard", "pitch", pose.pitch, [ahead, up, -port]),
         ("from astern", "roll", pose.roll, [-port, up, -ahead]),
     ];
-    let hull_pixels = if hull::frame_size(scene).is_some() { FRAME_PIXELS } else { TORPEDO_PIXELS };
+    let is_frame = hull::frame_size(scene).is_some();
+    let hull_pixels = if is_frame { FRAME_PIXELS } else { TORPEDO_PIXELS };
     let pixels_a_metre = hull_pixels / scene.vehicle_length.max(1e-3);
     let faces = hull::faces(scene);
 
@@ -67,11 +68,11 @@ pub fn column(scene: &Scene) -> Picture {
         svg.push(format_args!(r#"<g transform="translate(0 {top})">{view}</g>"#));
         top += VIEW_PITCH;
     }
-    svg.text((0.0, top - 7.0), "actuators", "");
-    svg.text((VIEW.0, top - 7.0), "| marks the command", r#"text-anchor="end""#);
+    svg.text((0.0, top - 7.0), if is_frame { "thrust (root scale)" } else { "actuators" }, "");
+    svg.text((VIEW.0, top - 7.0), "| is the command", r#"text-anchor="end""#);
     let row = ((SIZE.1 - top - 12.0) / scene.actuators.len() as f64).min(TALLEST_ROW);
     for (index, actuator) in scene.actuators.iter().enumerate() {
-        draw_bar(&mut svg, actuator, top + row * index as f64, row);
+        draw_bar(&mut svg, actuator, if is_frame { magnified } else { |share| share }, top + row * index as f64, row);
     }
     Picture::new(svg, SIZE)
 }
@@ -101,9 +102,11 @@ fn view(scene: &Scene, faces: &[Face], camera: &Camera) -> String {
 
     let [mut thrusters, mut forces] = <[Path; 2]>::default();
     for line in scene.polylines.iter().filter(|line| line.purpose() == Purpose::Force) {
-        let points = line.points.iter().map(|point| camera.pixel(hull::offset(&pose, point)));
-        points.clone().take(1).for_each(|at| _ = thrusters.circle(at, 3.5));
-        forces.line(points);
+        let [root, .., tip] = &line.points[..] else { continue };
+        let [root, tip] = [root, tip].map(|point| hull::offset(&pose, point));
+        let share = (tip - root).norm() / scene.vehicle_length;
+        thrusters.circle(camera.pixel(root), 3.5);
+        forces.line([root, root.lerp(&tip, magnified(share) / share)].map(|point| camera.pixel(point)));
     }
     svg.path(&thrusters, format_args!(r#"fill="{INK}""#));
     let colour = marks::colour(Purpose::Force);
@@ -139,8 +142,13 @@ fn draw_surroundings(svg: &mut Svg, scene: &Scene, faces: &[Face], camera: &Came
     }
 }
 
-fn draw_bar(svg: &mut Svg, actuator: &Actuator, top: f64, height: f64) {
-    let x = |value: f64| BAR_ZERO + FULL_BAR * (value / actuator.limit.max(f64::MIN_POSITIVE)).clamp(-1.0, 1.0);
+/// Thrusters mostly run at a few percent of their full thrust, which shows only by its square root.
+fn magnified(share: f64) -> f64 {
+    share.abs().sqrt().copysign(share)
+}
+
+fn draw_bar(svg: &mut Svg, actuator: &Actuator, scale: fn(f64) -> f64, top: f64, height: f64) {
+    let x = |value: f64| BAR_ZERO + FULL_BAR * scale(value / actuator.limit.max(f64::MIN_POSITIVE)).clamp(-1.0, 1.0);
     let [upper, lower] = [0.2, 0.8].map(|share| top + share * height);
     svg.rectangle((BAR_ZERO - FULL_BAR, upper), (BAR_ZERO + FULL_BAR, lower), r##"fill="#eef1f4""##);
     let colour = marks::colour(Purpose::Force);

@@ -11,6 +11,8 @@ const TORPEDO: [(f64, f64); 5] = [(0.5, 0.0), (0.47, 0.045), (0.38, 0.07), (-0.2
 const FIN: [(f64, f64); 4] = [(-0.3, 0.06), (-0.38, 0.14), (-0.46, 0.14), (-0.46, 0.025)];
 /// A frame's least half width and half height, in hull lengths.
 const LEAST_FRAME: [f64; 2] = [0.3, 0.25];
+/// Where the band at its front ends, as a share of its half length.
+const NOSE_BAND: f64 = 0.8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Part {
@@ -49,19 +51,21 @@ pub fn faces(scene: &Scene) -> Vec<Face> {
     frame_size(scene).map_or_else(|| torpedo(scene.vehicle_length), frame)
 }
 
+/// A box whose sides have a band at the front, so that the nose shows in every view.
 fn frame(half: Vector3<f64>) -> Vec<Face> {
-    let face = |(axis, side): (usize, f64)| {
-        let corner = |[first, second]: [f64; 2]| {
-            let mut corner = Vector3::zeros();
-            corner[axis] = side;
-            corner[(axis + 1) % 3] = first;
-            corner[(axis + 2) % 3] = second;
-            corner.component_mul(&half)
+    let ring = [[1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [1.0, 1.0]];
+    let point = |along: f64, [port, up]: [f64; 2]| Vector3::new(along, port, up).component_mul(&half);
+    let end = |part, along| Face { part, corners: ring[..4].iter().map(|&corner| point(along, corner)).collect() };
+    let mut faces = vec![end(Part::Nose, 1.0), end(Part::Body, -1.0)];
+    for (side, &[from, to]) in ring.array_windows().enumerate() {
+        let strip = |part, fore, aft| Face {
+            part,
+            corners: vec![point(fore, from), point(fore, to), point(aft, to), point(aft, from)],
         };
-        let part = if side > 0.0 { [Part::Nose, Part::Body, Part::Top][axis] } else { Part::Body };
-        Face { part, corners: [[1.0, 1.0], [1.0, -1.0], [-1.0, -1.0], [-1.0, 1.0]].map(corner).into() }
-    };
-    (0..3).flat_map(|axis| [(axis, 1.0), (axis, -1.0)]).map(face).collect()
+        faces.push(strip(Part::Nose, 1.0, NOSE_BAND));
+        faces.push(strip(if side == 0 { Part::Top } else { Part::Body }, NOSE_BAND, -1.0));
+    }
+    faces
 }
 
 fn torpedo(length: f64) -> Vec<Face> {
