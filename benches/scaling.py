@@ -68,6 +68,12 @@ def seabed(points: int) -> dict[str, Any]:
     return {"seabed": [[2 * index, 30 + 2 * math.sin(index / 10)] for index in range(points)]}
 
 
+def winding_path(points: int, length: float) -> dict[str, Any]:
+    """Episodes start anywhere on it, so that all of it is in use."""
+    eastings = [length * index / points for index in range(points)]
+    return {"path": [[east, 10 * math.sin(east / 20), 20] for east in eastings], "start_share": [0, 0.9]}
+
+
 @contextlib.contextmanager
 def frames(**config: Any) -> Iterator[Meter]:
     with gymnasium.make("auv_gym:AuvSonar-v0", render_mode="rgb_array", server="", **config) as env:
@@ -180,6 +186,20 @@ def series() -> dict[str, list[Series]]:
                 [1000, 10_000, 100_000],
                 lambda points: ours.vector_steps("AuvTerrain-v0", 64, False, **seabed(points)),
             )
+        ],
+        "path": [
+            over(
+                "a step of `AuvPath-v0`, by points of a path of 1 km",
+                "ns",
+                [1000, 10_000, 100_000],
+                lambda points: ours.vector_steps("AuvPath-v0", 64, False, **winding_path(points, 1000)),
+            ),
+            over(
+                "a step of `AuvPath-v0`, by points that are 1 m apart",
+                "ns",
+                [1000, 10_000, 100_000],
+                lambda points: ours.vector_steps("AuvPath-v0", 64, False, **winding_path(points, points)),
+            ),
         ],
         "replay": [
             over(
