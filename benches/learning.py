@@ -169,6 +169,34 @@ NAVIGATE_3D = Trial(
     {"eval.success_rate": (0.99, 1), "eval_wide.success_rate": (0.97, 1)},
 )
 
+# The recipe trails `los` in error, so these are demands on finishing the path.
+PATH = Trial(
+    "AuvPath-v0",
+    "los",
+    range(1, 4),
+    [
+        Case("`survey.csv`", {"path": EXAMPLES / "survey.csv"}),
+        Case("the LAUV", {"vehicle": "lauv"}),
+        Case("slopes of up to 0.3", {"leg_slope": 0.3}),
+        Case("twenty legs", {"path": "waypoints", "waypoint_count": 20, "max_episode_steps": 4000}, episodes=200),
+        Case("a current of 0.45-0.7 m/s", {"current_speed": [0.45, 0.7]}),
+    ],
+    {"eval.success_rate": (0.99, 1), "eval.cross_track_rms_m": (0, 0.33), "wall_s": (0, 300)},
+)
+
+DOCK = Trial(
+    "AuvDock-v0",
+    "dp",
+    range(1, 4),
+    [
+        Case("episodes that played no part in tuning", {}, allowance=0.02, episodes=10_000, seed=1),
+        Case("starts from any heading", {"start_heading_deg": 180}, allowance=None),
+        Case("half of the fixes lost", {"sensor_dropout.fix": 0.5}),
+        Case("a current of 0.3-0.4 m/s", {"current_speed": [0.3, 0.4]}, allowance=0.1),
+    ],
+    {"eval.success_rate": (0.98, 1), "wall_s": (0, 300)},
+)
+
 TRIALS = {
     "depth": DEPTH,
     "sonar": SONAR,
@@ -176,6 +204,8 @@ TRIALS = {
     "terrain": TERRAIN,
     "sonar-sea": SONAR_SEA,
     "navigate-3d": NAVIGATE_3D,
+    "path": PATH,
+    "dock": DOCK,
 }
 
 

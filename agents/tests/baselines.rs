@@ -238,3 +238,23 @@ fn dp_flies_a_vehicle_that_cannot_drive_its_pitch() {
     let means = eval(&format!("dp --episodes 16 {CALM} --set env.vehicle={six}"));
     assert!(means["steady_position_rms_m"] < 0.1, "{means:?}");
 }
+
+#[test]
+fn the_baselines_on_a_line_are_no_straw_men() {
+    let path = eval("los --episodes 100");
+    assert!(path["success_rate"] == 1.0 && path["cross_track_rms_m"] < 0.26, "{path:?}");
+    let own = eval("los --episodes 20 --set env.path=../docs/examples/survey.csv");
+    assert!(own["success_rate"] == 1.0 && (215.0..240.0).contains(&own["path_m"]), "{own:?}");
+    for docking in ["dp --env AuvDock-v0", "los --env AuvDock-v0 --set env.vehicle=remus100"] {
+        let means = eval(&format!("{docking} --episodes 200"));
+        assert!(means["success_rate"] >= 0.96, "{docking}: {means:?}");
+    }
+    assert_refused("eval los --env AuvDock-v0", "Baselines that can: dp");
+}
+
+#[test]
+fn dead_reckoning_docks_with_a_fix_that_is_seconds_old() {
+    let stale = "--set env.sensor_latency.fix=4 --set env.sensor_rate.fix=0.5 --set env.sensor_noise.fix=0.02";
+    let means = eval(&format!("los --env AuvDock-v0 --set env.vehicle=remus100 {stale} --episodes 100"));
+    assert!(means["success_rate"] >= 0.95, "{means:?}");
+}

@@ -22,6 +22,8 @@ pub const RECIPES: &[(&str, &str)] = recipes![
     "terrain",
     "sonar-sea",
     "navigate-3d",
+    "path",
+    "dock",
     "depth-paper",
     "sonar-single-paper",
     "sonar-ten-paper"

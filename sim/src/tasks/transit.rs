@@ -19,6 +19,8 @@ use crate::{ActionSpace, Component, Error, Role};
 
 /// The share of their full power that thrusters draw at the usual speed. It is a BlueROV2's at 0.5 m/s.
 const USUAL_SHARE_OF_POWER: f64 = 1.0 / 12.0;
+/// In seconds. Thrusters turn a small vehicle too quickly for a longer step.
+const HOVERING_STEP: f64 = 0.1;
 
 #[derive(Serialize, Deserialize)]
 struct TransitConfig {
@@ -47,7 +49,8 @@ pub struct Flown<S: Simd> {
 }
 
 impl Transit {
-    pub fn new(keys: &mut Keys, layout: &mut Layout, step_seconds: f64) -> Result<Self, Error> {
+    /// `cruising_step` is the default step of a vehicle that cruises, in seconds.
+    pub fn new(keys: &mut Keys, layout: &mut Layout, cruising_step: f64) -> Result<Self, Error> {
         super::usual_draws::adapt_to_vehicle(keys);
         let population = Population::new(keys, Motions::All)?;
         let vehicle = population.nominal();
@@ -61,6 +64,7 @@ impl Transit {
             ));
         }
 
+        let step_seconds = if vehicle.cruise_speed() > 0.0 { cruising_step } else { HOVERING_STEP };
         let config =
             keys.read(TransitConfig { step_seconds, usual_speed: vehicle.usual_speed(), thrust_range: 1.0 })?;
         within("step_seconds", config.step_seconds, 0.001..=1.0)?;

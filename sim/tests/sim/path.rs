@@ -15,7 +15,8 @@ pub fn drifting(id: &str, speed: f64, direction_deg: f64, changes: Value) -> Val
     let adrift = json!({
         "vehicle": "bluerov2-heavy", "net_buoyancy": 0, "current_speed": speed, "current_direction_deg": direction_deg,
     });
-    with(with(calm(id), adrift), changes)
+    let step = if id == ID { json!({"step_seconds": 0.25}) } else { json!({}) };
+    with(with(with(calm(id), adrift), step), changes)
 }
 
 /// Level and at rest in the water.
@@ -83,7 +84,7 @@ fn the_reward_and_the_endings_are_the_manuals() {
     let mut pool = single(ID, drifting(ID, 0.5, 90.0, line), &at(0.0, 0.05, 20.0, 0.0));
     let (last, _) = idle_to_the_end(&mut pool, 28);
     assert_eq!([info(&pool, &last, "is_success"), info(&pool, &last, "out_of_bounds")], [0.0, 1.0]);
-    assert!(last.rewards[0] < -100.0);
+    assert!(last.rewards[0] < -1000.0);
 }
 
 #[test]

@@ -45,7 +45,8 @@ impl PathConfig {
             energy_penalty: 0.07,
             step_penalty: 0.08,
             goal_reward: 100.0,
-            out_of_bounds_reward: -100.0,
+            // More than a whole episode far from the path costs, so that giving up never pays.
+            out_of_bounds_reward: -1000.0,
         })?;
         let ahead = &config.look_ahead_seconds;
         within_count("look_ahead_seconds", ahead.len(), 0..=32)?;

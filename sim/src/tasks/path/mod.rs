@@ -132,7 +132,7 @@ impl PathFollowing {
     pub fn new(keys: &mut Keys, layout: &mut Layout) -> Result<Self, Error> {
         let transit = Transit::new(keys, layout, 0.25)?;
         let config = PathConfig::read(keys, transit.usual_speed)?;
-        let shapes = Shapes::new(keys, transit.usual_speed)?;
+        let shapes = Shapes::new(keys, &transit)?;
         let foot = layout.slot("path");
         let tally = layout.slot("episode");
         let source = match read_path(keys, &SHAPES)? {

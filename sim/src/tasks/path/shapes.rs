@@ -9,6 +9,7 @@ use super::line::{Point, Vertex, vertices_through};
 use crate::Error;
 use crate::config::{Drawn, Keys, within};
 use crate::random::{Rng, uniform};
+use crate::tasks::transit::Transit;
 use crate::world::MAX_DEPTH;
 
 /// The first is the default, and takes either of the others.
@@ -18,6 +19,8 @@ const SEGMENTS_IN_A_TURN: usize = 18;
 /// The default sizes, in seconds at the usual speed.
 const LEG_SECONDS: [f64; 2] = [20.0, 35.0];
 const SPACING_SECONDS: [f64; 2] = [13.0, 20.0];
+/// A vehicle that hovers takes shorter steps, and gets paths of this share of those sizes.
+const HOVERING_SIZE: f64 = 0.4;
 
 #[derive(Serialize, Deserialize)]
 pub struct Shapes {
@@ -31,8 +34,9 @@ pub struct Shapes {
 }
 
 impl Shapes {
-    pub fn new(keys: &mut Keys, usual_speed: f64) -> Result<Self, Error> {
-        let travelled = |seconds: [f64; 2]| Drawn::Between(seconds.map(|seconds| seconds * usual_speed));
+    pub fn new(keys: &mut Keys, transit: &Transit) -> Result<Self, Error> {
+        let size = if transit.cruises() { 1.0 } else { HOVERING_SIZE };
+        let travelled = |seconds: [f64; 2]| Drawn::Between(seconds.map(|seconds| seconds * size * transit.usual_speed));
         let config = keys.read(Self {
             start_depth: 20.0,
             leg_length: travelled(LEG_SECONDS),
