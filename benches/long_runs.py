@@ -12,7 +12,7 @@ from benches import programs
 from benches.comparison import Effort
 from benches.jobs import PAPER_DDPG, REPLAY_CAPACITY
 from benches.ours import recipe_for
-from benches.programs import AGENT, EXAMPLES, SERVER, served
+from benches.programs import AGENT, served
 from benches.timing import Meter
 
 SLOW_LINK_ENVS = 100
@@ -24,12 +24,7 @@ FLAT_MIB = 1
 def depth_recipe(added_ms: int) -> Iterator[Meter]:
     """Updates a second of the whole recipe, validation included, on seed 1, 2 and so on. Each run must learn."""
     seeds = itertools.count(1)
-    with contextlib.ExitStack() as stack:
-        address = stack.enter_context(served()).address
-        programs.run(SERVER, "check", "--server", address)
-        if added_ms:
-            proxy = (EXAMPLES / "delay", "--server", address, "--milliseconds", added_ms)
-            address = stack.enter_context(served(command=proxy)).address
+    with programs.served_behind_link(added_ms) as address:
 
         def meter(_: float) -> float:
             trained = programs.train("depth", address, {"num_envs": SLOW_LINK_ENVS, "seed": next(seeds)})

@@ -55,6 +55,18 @@ def served(*options: object, command: tuple[object, ...] = (SERVER, "--log-level
         yield Served(address, server.pid)
 
 
+@contextlib.contextmanager
+def served_behind_link(added_ms: int) -> Iterator[str]:
+    """The address of a server to which each round trip takes this much longer."""
+    with served() as server:
+        run(SERVER, "check", "--server", server.address)
+        if not added_ms:
+            yield server.address
+            return
+        with served(command=(EXAMPLES / "delay", "--server", server.address, "--milliseconds", added_ms)) as proxy:
+            yield proxy.address
+
+
 def set_options(settings: Settings) -> list[str]:
     return [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
 

@@ -17,7 +17,7 @@ import tomllib
 
 from benches import programs
 from benches.jobs import EQUAL_TD3, PAPER_DDPG
-from benches.peers import rltools, stable_baselines
+from benches.peers import inputs, rltools, stable_baselines
 from benches.timing import Meter
 
 ENV_ID = "auv_gym:AuvDepth-v0"
@@ -48,8 +48,7 @@ def ours() -> Iterator[Meter]:
 
 def input_scaling() -> Callable[[Any], Any]:
     with gymnasium.make(ENV_ID, server="") as env:
-        scales = np.array([part["scale"] for part in env.get_wrapper_attr("task")["observations"]], np.float32)
-    return lambda observation: np.arcsinh(observation / scales)
+        return inputs.scaling(env.get_wrapper_attr("task"))
 
 
 def settles(policy: Policy) -> bool:
@@ -83,25 +82,16 @@ def sbx_ddpg(updates_in_call: int = 50) -> Iterator[Meter]:
     from auv_gym.sb3 import VecEnv
     from stable_baselines3.common.logger import Logger
     from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
-    from stable_baselines3.common.vec_env import VecEnvWrapper
+
+    from benches.peers.sb3_wrappers import Scaled
 
     scaled, seeds, num_envs = input_scaling(), itertools.count(1), RECIPE["num_envs"]
-
-    class Scaled(VecEnvWrapper):
-        def reset(self) -> Any:
-            return scaled(self.venv.reset())
-
-        def step_wait(self) -> Any:
-            observations, rewards, dones, infos = self.venv.step_wait()
-            for env in np.flatnonzero(dones):
-                infos[env]["terminal_observation"] = scaled(infos[env]["terminal_observation"])
-            return scaled(observations), rewards * DDPG["reward_scale"], dones, infos
 
     def meter(_: float) -> float:
         noise = OrnsteinUhlenbeckActionNoise(np.zeros(1), np.full(1, DDPG["noise_sigma"]), DDPG["noise_theta"], dt=1)
         model = sbx.DDPG(
             "MlpPolicy",
-            Scaled(VecEnv("AuvDepth-v0", num_envs, server="", **RECIPE["training_env"])),
+            Scaled(VecEnv("AuvDepth-v0", num_envs, server="", **RECIPE["training_env"]), DDPG["reward_scale"]),
             learning_rate=DDPG["actor_rate"],
             qf_learning_rate=DDPG["critic_rate"],
             buffer_size=DDPG["replay_capacity"],

@@ -1,14 +1,26 @@
 """The rows of the side-by-side table, in groups that share their rounds."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 
-from benches import long_runs, ours, settling
+from benches import long_runs, ours, ppo, settling
 from benches.comparison import Comparison, Effort, Target
-from benches.jobs import EQUAL_TD3, LARGE_DDPG, PAPER_DDPG, PAPER_TD3, THESIS_DQN, WIDER_TD3, Job
+from benches.jobs import (
+    EQUAL_TD3,
+    LARGE_DDPG,
+    PAPER_DDPG,
+    PAPER_TD3,
+    RECURRENT_PPO,
+    STACKED_PPO,
+    THESIS_DQN,
+    WIDER_TD3,
+    Job,
+    PpoJob,
+)
 from benches.peers import dm_env_rpc, envpool, rltools, stable_baselines
-from benches.timing import Opener
+from benches.timing import Meter, Opener
 
 SB3 = "Stable-Baselines3"
 
@@ -94,15 +106,23 @@ def settle() -> Comparison:
     return Comparison("s", {name: settling.ours}, peers, targets, whole_runs=True, smaller_is_better=True)
 
 
-def slow_link(effort: Effort) -> bool:
-    name = f"the recipe `depth`, {long_runs.SLOW_LINK_ENVS} environments, 2 ms added to each round trip"
-    row = {name: (partial(long_runs.depth_recipe, 2), 0.8)}
-    comparison = against("updates/s", "itself on loopback", {"": partial(long_runs.depth_recipe, 0)}, row)
+def ppo_speed(job: PpoJob, ratio: float) -> Comparison:
+    name, peers = ppo.title(job), ppo.speeds_of_peers(job)
+    targets = [Target(name, peer, ratio) for peer in peers]
+    return Comparison("steps/s", {name: partial(ppo.our_speed, job, rollouts=60)}, peers, targets)
+
+
+def slow_link(title: str, unit: str, opener: Callable[..., AbstractContextManager[Meter]], effort: Effort) -> bool:
+    row = {f"{title}, 2 ms added to each round trip": (partial(opener, added_ms=2), 0.8)}
+    comparison = against(unit, "itself on loopback", {"": partial(opener, added_ms=0)}, row)
     return replace(comparison, whole_runs=True)(replace(effort, rounds=min(effort.rounds, 3)))
 
 
 def groups() -> dict[str, Callable[[Effort], bool]]:
     ddpg, dqn = "DDPG, paper's sizes", "DQN, 32x32, batch 32"
+    depth = f"the recipe `depth`, {long_runs.SLOW_LINK_ENVS} environments"
+    # A step's share of the updates grows with the pool. With this many it outlasts the slow link's round trip.
+    far_ppo = replace(STACKED_PPO, num_envs=4096)
     return {
         "pools": paper_pools(),
         "sea": sea_pools(),
@@ -120,6 +140,10 @@ def groups() -> dict[str, Callable[[Effort], bool]]:
         "ddpg-large": training("DDPG, 256x256, batch 256", LARGE_DDPG, 64, {"SBX": 1.5, SB3: 1.5}),
         "plain": plain(),
         "settle": settle(),
-        "slow-link": slow_link,
+        "slow-link": partial(slow_link, depth, "updates/s", long_runs.depth_recipe),
+        "ppo": ppo_speed(STACKED_PPO, 3),
+        "ppo-memory": ppo_speed(RECURRENT_PPO, 10),
+        "ppo-slow-link": partial(slow_link, ppo.title(far_ppo), "steps/s", partial(ppo.our_speed, far_ppo, rollouts=8)),
+        "ppo-return": ppo.returns,
         "memory": long_runs.memory,
     }

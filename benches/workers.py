@@ -4,6 +4,7 @@ import contextlib
 import functools
 import multiprocessing
 import os
+import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ class Worker:
     name: str
     variables: tuple[tuple[str, str], ...] = ()
     one_core: bool = False
+    # A folder of packages that go before the virtualenv's.
+    packages: str | None = None
 
     def hosting(self, opener: Opener) -> Opener:
         @contextlib.contextmanager
@@ -41,6 +44,8 @@ def _process_of(worker: Worker) -> ProcessPoolExecutor:
 
 def _prepare(worker: Worker) -> None:
     os.environ.update(worker.variables)
+    if worker.packages:
+        sys.path.insert(0, worker.packages)
     if worker.one_core:
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     # What libraries print must stay out of the table.
