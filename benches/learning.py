@@ -38,6 +38,11 @@ class Trial:
     cases: Sequence[Case]
     # The lowest and highest passing value of entries in a run's summary.json.
     targets: Mapping[str, tuple[float, float]]
+    # Whether each policy must earn more than the baseline on unseen episodes, with the interval clear of zero.
+    beats_baseline: bool = False
+    # A trial of a changed recipe names that recipe, and gives each change as `--set` takes it.
+    recipe: str | None = None
+    settings: Sequence[str] = ()
 
 
 def new_set_point(first: list[float], then: float, steps: int) -> dict[str, object]:
@@ -169,6 +174,57 @@ NAVIGATE_3D = Trial(
     {"eval.success_rate": (0.99, 1), "eval_wide.success_rate": (0.97, 1)},
 )
 
+STATION = Trial(
+    "AuvStation-v0",
+    "dp",
+    range(1, 4),
+    [
+        Case("starts 3-4 m away", {"start_distance": [3, 4], "max_episode_steps": 600}),
+        Case("starts in any attitude", {"start_tilt_deg": 180}),
+        Case("ten minutes on station", {"max_episode_steps": 6000}, episodes=100),
+        Case("waves of 1-1.5 m", {"wave_height": [1, 1.5]}),
+    ],
+    {"wall_s": (0, 300)},
+    beats_baseline=True,
+)
+
+TRACK = Trial(
+    "AuvTrack-v0",
+    "dp",
+    range(1, 4),
+    [
+        Case("`inspection.csv`", {"trajectory": EXAMPLES / "inspection.csv"}),
+        Case("radii of 0.5-1 m", {"trajectory_radius": [0.5, 1]}),
+        Case("waves of 1-1.5 m", {"wave_height": [1, 1.5]}),
+    ],
+    {"wall_s": (0, 300)},
+    beats_baseline=True,
+)
+
+CALM_WATER = ["current_speed", "current_vertical", "current_gust", "current_gust_vertical", "wave_height"]
+PERFECT_SENSORS = ["sensor_noise", "sensor_bias", "sensor_dropout"]
+QUICK_AND_CALM = ["steps=2000000", *(f"env.{key}=0" for key in CALM_WATER + PERFECT_SENSORS)]
+
+STATION_CALM = Trial(
+    "AuvStation-v0",
+    "dp",
+    range(1, 4),
+    [],
+    {"eval.steady_position_rms_m": (0, 0.05), "wall_s": (0, 60)},
+    recipe="station",
+    settings=QUICK_AND_CALM,
+)
+
+HELIX_CALM = Trial(
+    "AuvTrack-v0",
+    "dp",
+    range(1, 4),
+    [],
+    {"eval.position_rms_m": (0, 0.1), "wall_s": (0, 60)},
+    recipe="track",
+    settings=[*QUICK_AND_CALM, "env.trajectory=helix"],
+)
+
 # The recipe trails `los` in error, so these are demands on finishing the path.
 PATH = Trial(
     "AuvPath-v0",
@@ -204,6 +260,10 @@ TRIALS = {
     "terrain": TERRAIN,
     "sonar-sea": SONAR_SEA,
     "navigate-3d": NAVIGATE_3D,
+    "station": STATION,
+    "station-calm": STATION_CALM,
+    "track": TRACK,
+    "helix-calm": HELIX_CALM,
     "path": PATH,
     "dock": DOCK,
 }
@@ -216,9 +276,11 @@ def agent(*arguments: object) -> str:
     return done.stdout
 
 
-def train(recipe: str, seed: int, folder: Path) -> Path:
-    run = folder / f"{recipe}-seed{seed}"
-    agent("train", recipe, "--seed", seed, "--out", run)
+def train(name: str, seed: int, folder: Path) -> Path:
+    trial = TRIALS[name]
+    run = folder / f"{name}-seed{seed}"
+    options = [f"--set={setting}" for setting in trial.settings]
+    agent("train", trial.recipe or name, "--seed", seed, "--out", run, *options)
     return run
 
 
@@ -239,6 +301,12 @@ def success_rate(controller: str | Path, env_id: str, case: Case) -> float:
     return json.loads(means)["success_rate"]
 
 
+def least_gain(run: Path, baseline: str) -> float:
+    """The low end of the 95% interval of the return above the baseline's. Recipes were chosen with `--seed 0`."""
+    comparison = json.loads(agent("compare", baseline, run, "--episodes", 10_000, "--seed", 1, "--json"))
+    return comparison["subjects"][1]["differences"]["return"]["interval"][0]
+
+
 def holds(name: str, measured: Mapping[int, float], low: float, high: float, demand: str) -> bool:
     """Prints a row with the range of `measured`, which has a value for each seed."""
     missed = [seed for seed, value in measured.items() if not low <= value <= high]
@@ -254,6 +322,9 @@ def judge(trial: Trial, runs: Mapping[int, Path]) -> bool:
     for key, (low, high) in trial.targets.items():
         measured = {seed: summary_entry(run, key) for seed, run in runs.items()}
         verdicts.append(holds(f"`{key}`", measured, low, high, f"{low} to {high}"))
+    if trial.beats_baseline:
+        measured = {seed: least_gain(run, trial.baseline) for seed, run in runs.items()}
+        verdicts.append(holds(f"least gain in return over `{trial.baseline}`", measured, 0, math.inf, "above 0"))
     for case in trial.cases:
         baseline = success_rate(trial.baseline, trial.env_id, case)
         measured = {seed: success_rate(run, trial.env_id, case) for seed, run in runs.items()}

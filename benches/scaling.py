@@ -64,6 +64,13 @@ def fixed_map(obstacles: int) -> dict[str, Any]:
     return {**arena_around(pitch * columns), "obstacles": circles}
 
 
+def trajectory(rows: int) -> dict[str, Any]:
+    """Circles for 1,000 s. Episodes start anywhere on it, so that all of it is in use."""
+    times = [1000 * row / rows for row in range(rows)]
+    poses = [[time, 2 * math.cos(time / 8), 2 * math.sin(time / 8), 5] for time in times]
+    return {"trajectory": poses, "trajectory_start_seconds": [0, 900], "max_episode_steps": 400}
+
+
 def seabed(points: int) -> dict[str, Any]:
     return {"seabed": [[2 * index, 30 + 2 * math.sin(index / 10)] for index in range(points)]}
 
@@ -179,6 +186,14 @@ def series() -> dict[str, list[Series]]:
             over("a step, by obstacles on a fixed map", "ns", obstacles, lambda count: sonar(**fixed_map(count))),
         ],
         "beams": [over("a step, by sonar beams", "ns", [7, 70, 256], lambda beams: sonar(beams=beams))],
+        "trajectory": [
+            over(
+                "a step of `AuvTrack-v0`, by rows of the trajectory",
+                "ns",
+                [1000, 10_000, 100_000],
+                lambda rows: ours.vector_steps("AuvTrack-v0", 64, False, **trajectory(rows)),
+            )
+        ],
         "seabed": [
             over(
                 "a step of `AuvTerrain-v0`, by points of the seabed",

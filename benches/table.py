@@ -50,7 +50,8 @@ def paper_pools() -> Comparison:
 
 
 def sea_pools() -> Comparison:
-    targets = {"AuvDepthSea-v0": 2, "AuvTerrain-v0": 2, "AuvSonarSea-v0": 2, "AuvNavigate3d-v0": 1}
+    targets = {"AuvStation-v0": 2, "AuvTrack-v0": 2}
+    targets |= {"AuvDepthSea-v0": 2, "AuvTerrain-v0": 2, "AuvSonarSea-v0": 2, "AuvNavigate3d-v0": 1}
     rows = [pool_row(env_id, True, ratio) for env_id, ratio in targets.items()]
     rows += [pool_row(env_id, True, 2) for env_id in ["AuvPath-v0", "AuvDock-v0"]]
     return pools("Acrobot", [*rows, pool_row("AuvFree-v0", True, 2, vehicle="bluerov2-heavy")])

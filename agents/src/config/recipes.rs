@@ -20,6 +20,8 @@ pub const RECIPES: &[(&str, &str)] = recipes![
     "sonar",
     "depth-sea",
     "terrain",
+    "station",
+    "track",
     "sonar-sea",
     "navigate-3d",
     "path",

@@ -191,3 +191,22 @@ fn what_cannot_be_flown_is_refused_with_its_cause() {
     assert!(refusal(TRACK, json!({"trajectory_depth": 1})).contains("must stay submerged"));
     assert!(refusal(TRACK, json!({"trajectory_start_seconds": 5})).contains("trajectory_start_seconds"));
 }
+
+#[test]
+fn an_episode_lasts_as_long_as_a_given_trajectory_unless_the_config_says() {
+    let limit = |config| {
+        let rows = json!({"trajectory": [[10, 0, 0, 3], [70.05, 5, 0, 3]]});
+        environment(TRACK, with(rows, config)).unwrap().config["max_episode_steps"].as_u64()
+    };
+    assert_eq!([limit(json!({})), limit(json!({"max_episode_steps": 50}))], [Some(601), Some(50)]);
+}
+
+#[test]
+fn each_error_has_its_own_clipped_integral() {
+    let config = json!({"target_heading_deg": 0, "net_buoyancy": 0, "error_integral_seconds": 5});
+    let start = [-1.0, 0.1, 5.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0];
+    let mut pool = single(STATION, with(calm(STATION), config), &start);
+    let observed = step(&mut pool, &IDLE).observed;
+    let integrals = AXES.map(|axis| format!("{axis}_error_integral"));
+    assert_observes(&pool, &observed, integrals, &[0.02, 0.01, 0.0, 0.0, 0.0, 0.0]);
+}
