@@ -14,9 +14,13 @@ import tomllib
 
 BINARIES = Path(__file__).parents[1] / "target/release"
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("AUV_")}
+SHORT_PPO = {"steps": 8000, "num_envs": 16, "ppo.rollout_steps": 32, "ppo.minibatch_size": 256}
+SHORT_PPO |= {"validation.episodes": 2, "env.max_episode_steps": 100}
 SHORT = {
     "depth": {"steps": 4000, "ddpg.learning_starts": 500, "validation.episodes": 2, "env.max_episode_steps": 100},
     "sonar": {"steps": 4000, "dqn.learning_starts": 500, "validation.episodes": 8, "env.max_episode_steps": 150},
+    "depth-sea": {**SHORT_PPO, "env.target_change_seconds": 5},
+    "traffic": SHORT_PPO,
 }
 
 

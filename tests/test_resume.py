@@ -14,6 +14,7 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 CHECKPOINT = "checkpoint.safetensors"
 CONFIGS = {
     "depth": short("depth", steps=30_000, validation__period_steps=3000, ddpg__replay_capacity=20_000),
+    "depth-sea": short("depth-sea", steps=60_000, validation__period_steps=6000),
     "sonar": short(
         "sonar",
         steps=40_000,

@@ -31,6 +31,17 @@ def test_dqn_learns_to_reach_the_goal(tmp_path):
     assert summary(tmp_path)["eval"]["success_rate"] > 0.7
 
 
+@pytest.mark.parametrize(
+    ("env_id", "backend", "metric", "least"),
+    [("AuvDepth-v0", "flex", "return", 3000), ("AuvSonar-v0", "ndarray", "success_rate", 0.7)],
+)
+def test_ppo_learns_continuous_and_discrete_actions(tmp_path, env_id, backend, metric, least):
+    recipe = f'env_id = "{env_id}"\nalgorithm = "ppo"\nsteps = 600_000\nnum_envs = 128\ntest_episodes = 100\n'
+    (tmp_path / "ppo.toml").write_text(recipe + "ppo = { minibatch_size = 512, rollout_steps = 32 }\n")
+    agent("train", tmp_path / "ppo.toml", "--backend", backend, "--out", tmp_path / "run")
+    assert summary(tmp_path / "run")["eval"][metric] > least
+
+
 @pytest.mark.parametrize(("recipe", "metrics"), [("depth", DEPTH_METRICS), ("sonar", SONAR_METRICS)])
 def test_a_run_leaves_its_folder(tmp_path, recipe, metrics):
     table, progress = finish(start("train", *short(recipe, steps=4003), "--seed", 7, cwd=tmp_path))
@@ -54,7 +65,7 @@ def test_a_terminal_gets_a_bar(tmp_path):
     assert "░" in os.read(screen, 1 << 16).decode(errors="ignore")
 
 
-@pytest.mark.parametrize("recipe", ["depth", "sonar"])
+@pytest.mark.parametrize("recipe", ["depth", "sonar", "depth-sea", "traffic"])
 def test_one_seed_gives_one_result_on_every_transport(tmp_path, recipe):
     agent("train", *short(recipe), "--out", tmp_path / "private")
     with server() as remote:
@@ -66,6 +77,13 @@ def test_one_seed_gives_one_result_on_every_transport(tmp_path, recipe):
     for name in ("tcp", "unix", "again"):
         assert result(tmp_path / name) == result(tmp_path / "private")
     assert result(tmp_path / "other")["files"] != result(tmp_path / "private")["files"]
+
+
+def test_ppo_gives_one_result_on_one_core_and_on_two(tmp_path):
+    large_enough_to_share = short("depth-sea", num_envs=256, steps=40_000, ppo__minibatch_size=2048)
+    for threads in "12":
+        agent("train", *large_enough_to_share, "--out", tmp_path / threads, env={**ENVIRONMENT, "RAYON_NUM_THREADS": threads})
+    assert result(tmp_path / "1") == result(tmp_path / "2")
 
 
 def test_ndarray_trains_as_flex_does(tmp_path, depth_run):
@@ -107,6 +125,8 @@ def test_a_run_is_never_overwritten(tmp_path, depth_run):
         ("dept", 'the nearest is "depth"'),
         ("missing.toml", "cannot read the recipe missing.toml"),
         ("depth --set step=5", 'the nearest is "steps"'),
+        ("depth-sea --set ddpg.gamma=0.9", 'the algorithm is ppo, so the keys under "ddpg" would have no effect'),
+        ("depth-sea --set steps_per_update=12", "steps_per_update would have no effect on PPO"),
         ("depth --set ddpg.gama=0.9", 'the nearest is "ddpg.gamma"'),
         ("depth --set env.target_dept=8", 'the nearest is "target_depth"'),
         ("depth --set env_id=AuvDept-v0", 'the nearest is "AuvDepth-v0"'),

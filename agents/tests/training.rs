@@ -25,19 +25,24 @@ struct Seen {
 
 static SEEN: Mutex<Vec<Seen>> = Mutex::new(Vec::new());
 
-struct Spy(Box<dyn Learner>);
+fn record(environments: &mut dyn Environments) -> anyhow::Result<()> {
+    environments.start_step(vec![0.0; 3])?;
+    environments.finish_step(&mut |env, step| {
+        SEEN.lock().unwrap().push(Seen {
+            env,
+            observation: step.observation.to_vec(),
+            next_observation: step.next_observation.to_vec(),
+            ending: (step.terminated, step.truncated),
+        });
+    })
+}
+
+/// A learner whose rounds are the given function.
+struct Spy(Box<dyn Learner>, fn(&mut dyn Environments) -> anyhow::Result<()>);
 
 impl Learner for Spy {
     fn round(&mut self, environments: &mut dyn Environments) -> anyhow::Result<()> {
-        environments.start_step(vec![0.0; 3])?;
-        environments.finish_step(&mut |env, step| {
-            SEEN.lock().unwrap().push(Seen {
-                env,
-                observation: step.observation.to_vec(),
-                next_observation: step.next_observation.to_vec(),
-                ending: (step.terminated, step.truncated),
-            });
-        })
+        self.1(environments)
     }
 
     fn updates(&self) -> u64 {
@@ -65,7 +70,7 @@ impl Learner for Spy {
 fn a_learner_gets_each_episodes_true_last_observation_and_no_reset_step() {
     let settings = ["steps=45", "num_envs=3", "env.max_episode_steps=5", "env.observation=paper", "env.start_noise=1"];
     let mut training = Training::new(connect(None).unwrap());
-    training.build_learner = |settings, problem, options| Ok(Box::new(Spy(settings.build(problem, options)?)));
+    training.build_learner = |settings, problem, options| Ok(Box::new(Spy(settings.build(problem, options)?, record)));
     let folder = tempfile::tempdir().unwrap();
     training.complete(&training.create(folder.path(), recipe("depth", &settings)).unwrap()).unwrap();
 
@@ -82,6 +87,40 @@ fn a_learner_gets_each_episodes_true_last_observation_and_no_reset_step() {
             assert!(episode.iter().map(|step| step.ending).eq([0, 0, 0, 0, 1].map(|last| (false, last == 1))));
         }
     }
+}
+
+#[test]
+fn staggered_episodes_end_at_different_steps_with_their_true_last_state() {
+    static ENDINGS: Mutex<Vec<(usize, u64)>> = Mutex::new(Vec::new());
+    fn watch(environments: &mut dyn Environments) -> anyhow::Result<()> {
+        // The first observation is the distance flown, and so is the first privileged info.
+        let round = environments.steps().end / 3;
+        let flown: Vec<f32> =
+            environments.observations().iter().step_by(environments.observations().len() / 3).copied().collect();
+        assert_eq!(environments.privileged()[..3], flown);
+        environments.start_step(vec![0.0; 3])?;
+        environments.finish_step(&mut |env, step| {
+            assert!(step.next_observation[0] > step.observation[0], "a reset was taken for a step");
+            assert_eq!(step.final_privileged.first(), step.truncated.then_some(&step.next_observation[0]));
+            ENDINGS.lock().unwrap().extend(step.truncated.then_some((env, round)));
+        })
+    }
+
+    let settings = ["algorithm=ppo", "ppo.privileged_critic=true", "steps=36", "num_envs=3", "env.max_episode_steps=6"];
+    let mut training = Training::new(connect(None).unwrap());
+    training.build_learner = |settings, problem, options| Ok(Box::new(Spy(settings.build(problem, options)?, watch)));
+    let folder = tempfile::tempdir().unwrap();
+    let config = recipe("depth", &[&settings[..], &["env.observation=paper"]].concat());
+    let summary = training.complete(&training.create(folder.path(), config).unwrap()).unwrap();
+    assert_eq!(*ENDINGS.lock().unwrap(), [(1, 2), (2, 4), (0, 6), (1, 8), (2, 10), (0, 12)]);
+    assert_eq!(summary.episodes, 4, "only whole episodes are logged");
+}
+
+#[test]
+fn another_algorithm_brings_its_own_pace() {
+    let ppo = recipe("depth", &["algorithm=ppo"]);
+    assert_eq!((ppo.num_envs, ppo.steps, ppo.steps_per_update), (512, 20_000_000, 1));
+    assert_eq!(recipe("depth", &["num_envs=8", "algorithm=ppo"]).num_envs, 8);
 }
 
 #[test]

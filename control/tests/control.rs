@@ -199,3 +199,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_kernels_asinh_is_right_to_a_few_units_in_the_last_place() {
+    let sizes = (-3000..1700).map(|exponent| 10f32.powf(exponent as f32 / 100.0));
+    let inputs: Vec<f32> = sizes.flat_map(|size| [size, -size]).chain([0.0]).collect();
+    let mut outputs = [&inputs[..], &[f32::NAN, f32::INFINITY]].concat();
+    auv_control::nn::kernel::asinh(fearless_simd::Level::new(), &mut outputs);
+    for (input, &output) in inputs.iter().zip(&outputs) {
+        let exact = f64::from(*input).asinh();
+        assert!((f64::from(output) - exact).abs() <= 4e-7 * exact.abs(), "{input}: {output}");
+    }
+    assert!(outputs[inputs.len()].is_nan() && outputs[inputs.len() + 1] > 40.0);
+}

@@ -59,7 +59,8 @@ impl OnPolicyNetwork {
             Some(whitening) => self.first_layer_times(gradient, whitening.clone().transpose()),
             None => gradient,
         };
-        let norm = values(gradient.clone().square().sum())[0].sqrt();
+        // A backend's own sum may take an order that depends on where the tensor lies in memory.
+        let norm = values(gradient.clone()).iter().map(|slope| slope * slope).sum::<f32>().sqrt();
         let gradient = if norm > max_norm { gradient * (max_norm / norm) } else { gradient };
         let change = self.adam.step(gradient.zeros_like(), gradient, rate);
         let change = match &self.whitening {

@@ -45,7 +45,7 @@ fn build(
     build_with(algorithm, problem, Options { backend, networks: Networks::Fused, ..Options::new(seed) })
 }
 
-fn backends() -> impl Iterator<Item = Backend> {
+pub(super) fn backends() -> impl Iterator<Item = Backend> {
     Backend::value_variants().iter().copied().filter(|backend| backend.device().is_some())
 }
 
@@ -119,7 +119,7 @@ fn learner(algorithm: &Algorithm, seed: u64) -> Box<dyn OffPolicy> {
     build(algorithm, &problem_for(algorithm), seed, Backend::default()).unwrap()
 }
 
-fn random_values(count: usize, seed: u64) -> Vec<f32> {
+pub(super) fn random_values(count: usize, seed: u64) -> Vec<f32> {
     let mut rng = Pcg64Mcg::seed_from_u64(seed);
     (0..count).map(|_| rng.random_range(-2.0..2.0)).collect()
 }
@@ -156,7 +156,7 @@ fn drive(learner: &mut dyn OffPolicy, algorithm: &Algorithm, rounds: Range<u64>)
 }
 
 #[track_caller]
-fn assert_close(name: &str, actual: &[f32], expected: &[f32], tolerance: f32) {
+pub(super) fn assert_close(name: &str, actual: &[f32], expected: &[f32], tolerance: f32) {
     assert_eq!(actual.len(), expected.len(), "{name}");
     let scale = expected.iter().fold(1e-12, |largest: f32, value| largest.max(value.abs()));
     for (index, (actual, expected)) in actual.iter().zip(expected).enumerate() {
