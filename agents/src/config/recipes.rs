@@ -19,6 +19,7 @@ pub const RECIPES: &[(&str, &str)] = recipes![
     "depth",
     "sonar",
     "depth-sea",
+    "depth-any",
     "terrain",
     "station",
     "track",

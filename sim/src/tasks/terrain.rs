@@ -24,6 +24,7 @@ const MAX_POINTS_IN_RANGE: usize = 10_000;
 #[derive(Serialize, Deserialize)]
 struct TerrainConfig {
     target_altitude: Drawn,
+    observe_target: bool,
     step_seconds: f64,
     band: f64,
     success_share: f64,
@@ -38,6 +39,7 @@ impl Default for TerrainConfig {
     fn default() -> Self {
         Self {
             target_altitude: Drawn::Fixed(3.0),
+            observe_target: false,
             step_seconds: 0.2,
             band: 0.5,
             success_share: 0.8,
@@ -276,6 +278,13 @@ impl Task for Terrain {
         self.flight.observe(simd, block, true, out);
         for (index, distance) in block[self.distances].iter().enumerate() {
             out.put(distance.load(simd) / self.config.sonar_range, || self.beam_component(index));
+        }
+        if self.config.observe_target {
+            out.put_row(self.state.get(block).target_altitude, || {
+                Component::new("target_altitude", "m", [0.0, MAX_ALTITUDE], self.usual_altitude())
+                    .with_role(Role::SetPoint)
+                    .with_meaning("the height above the seabed to hold")
+            });
         }
     }
 
