@@ -201,7 +201,7 @@ fn a_batch_holds_the_unclipped_draws_that_were_sent_with_their_probabilities_at_
         let stored = |row: usize, env: usize| f64::from(batch.row(round % 8, row)[env]);
         for env in 0..5 {
             let draw = stored(batch.rows.draw.start, env);
-            assert_eq!(stored(0, env), observations[OBSERVATIONS * env].into());
+            assert_eq!(stored(0, env), f64::from(observations[OBSERVATIONS * env]));
             assert!((environments.sent[round][env] - (3.0 + 2.0 * draw.clamp(-1.0, 1.0))).abs() < 1e-6);
             let deviations = (draw - (means[env] - 3.0) / 2.0) / sigma;
             assert!((stored(batch.rows.log_probability, env) + 0.5 * deviations * deviations).abs() < 1e-5);
