@@ -82,7 +82,13 @@ def test_one_seed_gives_one_result_on_every_transport(tmp_path, recipe):
 def test_ppo_gives_one_result_on_one_core_and_on_two(tmp_path):
     large_enough_to_share = short("depth-sea", num_envs=256, steps=40_000, ppo__minibatch_size=2048)
     for threads in "12":
-        agent("train", *large_enough_to_share, "--out", tmp_path / threads, env={**ENVIRONMENT, "RAYON_NUM_THREADS": threads})
+        agent(
+            "train",
+            *large_enough_to_share,
+            "--out",
+            tmp_path / threads,
+            env={**ENVIRONMENT, "RAYON_NUM_THREADS": threads},
+        )
     assert result(tmp_path / "1") == result(tmp_path / "2")
 
 

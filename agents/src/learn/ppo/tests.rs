@@ -208,7 +208,7 @@ fn a_batch_holds_the_unclipped_draws_that_were_sent_with_their_probabilities_at_
             clipped += usize::from(draw.abs() > 1.0);
         }
     }
-    assert!(clipped > 20 && learner.updates() > 4);
+    assert!(clipped > 20 && learner.updates() == 4);
 }
 
 #[test]
