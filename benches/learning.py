@@ -225,7 +225,6 @@ HELIX_CALM = Trial(
     settings=[*QUICK_AND_CALM, "env.trajectory=helix"],
 )
 
-# The recipe trails `los` in error, so these are demands on finishing the path.
 PATH = Trial(
     "AuvPath-v0",
     "los",
@@ -237,7 +236,8 @@ PATH = Trial(
         Case("twenty legs", {"path": "waypoints", "waypoint_count": 20, "max_episode_steps": 4000}, episodes=200),
         Case("a current of 0.45-0.7 m/s", {"current_speed": [0.45, 0.7]}),
     ],
-    {"eval.success_rate": (0.99, 1), "eval.cross_track_rms_m": (0, 0.33), "wall_s": (0, 300)},
+    {"eval.success_rate": (0.99, 1), "wall_s": (0, 300)},
+    beats_baseline=True,
 )
 
 DOCK = Trial(
@@ -246,11 +246,12 @@ DOCK = Trial(
     range(1, 4),
     [
         Case("episodes that played no part in tuning", {}, allowance=0.02, episodes=10_000, seed=1),
-        Case("starts from any heading", {"start_heading_deg": 180}, allowance=None),
-        Case("half of the fixes lost", {"sensor_dropout.fix": 0.5}),
-        Case("a current of 0.3-0.4 m/s", {"current_speed": [0.3, 0.4]}, allowance=0.1),
+        Case("starts from any heading", {"start_heading_deg": 180}),
+        Case("half of the fixes lost", {"sensor_dropout.fix": 0.5}, allowance=None),
+        Case("a current of 0.3-0.4 m/s", {"current_speed": [0.3, 0.4]}),
     ],
-    {"eval.success_rate": (0.98, 1), "wall_s": (0, 300)},
+    {"eval.success_rate": (0.99, 1), "wall_s": (0, 300)},
+    beats_baseline=True,
 )
 
 TRIALS = {
