@@ -245,6 +245,8 @@ fn the_baselines_on_a_line_are_no_straw_men() {
     assert!(path["success_rate"] == 1.0 && path["cross_track_rms_m"] < 0.26, "{path:?}");
     let own = eval("los --episodes 20 --set env.path=../docs/examples/survey.csv");
     assert!(own["success_rate"] == 1.0 && (215.0..240.0).contains(&own["path_m"]), "{own:?}");
+    let hovering = eval("dp --env AuvPath-v0 --set env.vehicle=bluerov2-heavy --episodes 30");
+    assert!(hovering["success_rate"] >= 0.9 && hovering["cross_track_rms_m"] < 0.1, "{hovering:?}");
     for docking in ["dp --env AuvDock-v0", "los --env AuvDock-v0 --set env.vehicle=remus100"] {
         let means = eval(&format!("{docking} --episodes 200"));
         assert!(means["success_rate"] >= 0.96, "{docking}: {means:?}");

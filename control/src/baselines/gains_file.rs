@@ -18,6 +18,7 @@ macro_rules! shipped {
 
 pub const SHIPPED: &[&str] = shipped![
     "dp-AuvDock-v0",
+    "dp-AuvPath-v0",
     "dp-AuvStation-v0",
     "dp-AuvTrack-v0",
     "los-AuvDock-v0",
