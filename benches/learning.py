@@ -4,6 +4,7 @@ Run `python benches/learning.py` after `cargo build --release`. It exits with 1 
 """
 
 import argparse
+import itertools
 import json
 import math
 import subprocess
@@ -92,22 +93,34 @@ SONAR = Trial(
     {"eval.success_rate": (0.99, 1), "eval.path_m": (0, 160), "eval_wide.success_rate": (0.98, 1)},
 )
 
-# The policies already fall up to 5 points short of `pid` on the task's own test, so the allowances are wider.
 DEPTH_SEA = Trial(
     "AuvDepthSea-v0",
     "pid",
     range(1, 4),
     [
-        Case("from 20-35 m up to 10 m", new_set_point([20, 35], 10, 900), allowance=0.1),
-        Case("from 3-20 m down to 28 m", new_set_point([3, 20], 28, 900), allowance=0.1),
-        Case("from the surface", FROM_THE_SURFACE, allowance=0.1),
-        Case("set points of 50-100 m", {"target_depth": [50, 100]}, allowance=0.1),
-        Case("set points of 200-400 m", {"target_depth": [200, 400]}, allowance=0.1),
-        Case("a current of 0.5-1 m/s", {"current_speed": [0.5, 1]}, allowance=0.1),
-        Case("a hull 0-3 N heavy", {"net_buoyancy": [-3, 0]}, allowance=0.15),
-        Case("set points of 3-5 m, in the waves", {"target_depth": [3, 5]}, allowance=None),
+        Case("from 20-35 m up to 10 m", new_set_point([20, 35], 10, 900)),
+        Case("from 3-20 m down to 28 m", new_set_point([3, 20], 28, 900)),
+        Case("from the surface", FROM_THE_SURFACE),
+        Case("set points of 50-100 m", {"target_depth": [50, 100]}),
+        Case("set points of 200-400 m", {"target_depth": [200, 400]}),
+        Case("a current of 0.5-1 m/s", {"current_speed": [0.5, 1]}),
+        Case("a hull 0-3 N heavy", {"net_buoyancy": [-3, 0]}),
+        Case("set points of 3-5 m, in the waves", {"target_depth": [3, 5]}),
     ],
-    {"eval.return": (85, math.inf), "eval_wide.success_rate": (0.93, 1)},
+    # That fin travel is `pid`'s on the same episodes.
+    {"eval.whole_fin_travel": (0, 0.0473), "eval_wide.success_rate": (0.98, 1), "wall_s": (0, 300)},
+    beats_baseline=True,
+)
+
+# `judge_any_torpedo` holds it to its other targets.
+DEPTH_ANY = Trial("AuvDepthSea-v0", "pid", range(1, 4), DEPTH_SEA.cases[:3], {"wall_s": (0, 600)})
+UNCERTAIN_VEHICLE = {"hydrodynamic_spread": 0.5, "net_buoyancy": [-4, 5], "thrust_scale": [0.6, 3]}
+CRUISE_SPEEDS = {"remus100": 1.54, "lauv": 1.43, EXAMPLES / "lrauv.toml": 1.0}
+# The vehicle as it is published, with dives and climbs of up to 8 m.
+CALM_WATER = (
+    {"hydrodynamic_spread": 0, "net_buoyancy": "null", "wave_height": 0}
+    | {"current_speed": 0, "current_vertical": 0, "current_gust": 0, "current_gust_vertical": 0}
+    | {"target_change": 8, "target_change_seconds": 120, "max_episode_steps": 1800}
 )
 
 TERRAIN = Trial(
@@ -123,9 +136,10 @@ TERRAIN = Trial(
         Case("a start up to 20 m too high", {"start_altitude_spread": 20, "seabed_depth": 60}),
         Case("an altitude of 2 m", {"target_altitude": 2}),
         Case("an altitude of 5 m", {"target_altitude": 5}),
-        Case("an altitude of 10 m", {"target_altitude": 10}, allowance=None),
+        Case("an altitude of 10 m", {"target_altitude": 10}),
     ],
-    {"eval.return": (555, math.inf), "eval_wide.success_rate": (0.95, 1)},
+    {"eval.return": (555, math.inf), "eval_wide.success_rate": (0.95, 1), "wall_s": (0, 300)},
+    beats_baseline=True,
 )
 
 SONAR_SEA = Trial(
@@ -258,6 +272,7 @@ TRIALS = {
     "depth": DEPTH,
     "sonar": SONAR,
     "depth-sea": DEPTH_SEA,
+    "depth-any": DEPTH_ANY,
     "terrain": TERRAIN,
     "sonar-sea": SONAR_SEA,
     "navigate-3d": NAVIGATE_3D,
@@ -292,14 +307,14 @@ def summary_entry(run: Path, dotted_key: str) -> float:
     return entry
 
 
-def success_rate(controller: str | Path, env_id: str, case: Case) -> float:
+def means(controller: str | Path, env_id: str, case: Case) -> dict[str, float]:
     """A value that is text or a path goes to `--set` as it is. JSON's numbers and lists are TOML too."""
     values = {key: value if isinstance(value, str | Path) else json.dumps(value) for key, value in case.env.items()}
     options = [f"--set=env.{key}={value}" for key, value in values.items()]
-    means = agent(
+    printed = agent(
         "eval", controller, "--env", env_id, "--episodes", case.episodes, "--seed", case.seed, "--json", *options
     )
-    return json.loads(means)["success_rate"]
+    return json.loads(printed)
 
 
 def least_gain(run: Path, baseline: str) -> float:
@@ -327,11 +342,26 @@ def judge(trial: Trial, runs: Mapping[int, Path]) -> bool:
         measured = {seed: least_gain(run, trial.baseline) for seed, run in runs.items()}
         verdicts.append(holds(f"least gain in return over `{trial.baseline}`", measured, 0, math.inf, "above 0"))
     for case in trial.cases:
-        baseline = success_rate(trial.baseline, trial.env_id, case)
-        measured = {seed: success_rate(run, trial.env_id, case) for seed, run in runs.items()}
+        baseline = means(trial.baseline, trial.env_id, case)["success_rate"]
+        measured = {seed: means(run, trial.env_id, case)["success_rate"] for seed, run in runs.items()}
         least = 0 if case.allowance is None else round(baseline - case.allowance, 6)
         demand = f"{least:.4g} or more, where `{trial.baseline}` has {baseline:.4g}"
         verdicts.append(holds(f"success: {case.name}", measured, least, 1, demand))
+    return all(verdicts)
+
+
+def judge_any_torpedo(runs: Mapping[int, Path]) -> bool:
+    env_id = DEPTH_ANY.env_id
+    uncertain = Case("the uncertain vehicle", UNCERTAIN_VEHICLE, episodes=10_000, seed=1)
+    tuned = means(EXAMPLES / "pid-uncertain-remus.toml", env_id, uncertain)["return"]
+    measured = {seed: means(run, env_id, uncertain)["return"] for seed, run in runs.items()}
+    demand = f"a quarter above {tuned:.4g}, that of `pid` tuned for it"
+    verdicts = [holds(f"return on {uncertain.name}", measured, 1.25 * tuned, math.inf, demand)]
+    for (vehicle, cruise_speed), factor in itertools.product(CRUISE_SPEEDS.items(), [0.7, 1, 1.5]):
+        name = f"steady RMS, m: {Path(vehicle).stem} at {factor} times its cruise speed"
+        calm = Case(name, CALM_WATER | {"vehicle": vehicle, "cruise_speed": factor * cruise_speed}, episodes=50, seed=1)
+        measured = {seed: means(run, env_id, calm)["steady_rms_m"] for seed, run in runs.items()}
+        verdicts.append(holds(name, measured, 0, 0.05, "0.05 or less"))
     return all(verdicts)
 
 
@@ -352,6 +382,8 @@ def main() -> int:
             )
             runs = {seed: train(recipe, seed, args.out or Path(scratch)) for seed in trial.seeds}
             verdicts.append(judge(trial, runs))
+            if trial is DEPTH_ANY:
+                verdicts.append(judge_any_torpedo(runs))
     return int(not all(verdicts))
 
 
