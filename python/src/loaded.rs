@@ -51,6 +51,10 @@ impl Loaded {
         if let StoredController::Policy(policy) = &stored
             && choices.env_id.is_none()
         {
+            if let Some(setting) = choices.settings.first() {
+                let key = &setting.key;
+                return Err(failure(anyhow::anyhow!("{key} would have no effect on a policy's file with no env_id")));
+            }
             let names = match policy.interface() {
                 Some(interface) => interface.observation.iter().map(|feature| feature.name.clone()).collect(),
                 None => (0..policy.observation_size()).map(|index| format!("observation {index}")).collect(),

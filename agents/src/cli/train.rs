@@ -155,8 +155,11 @@ fn results(run: &Run, summary: &Summary) -> String {
         rows.extend(means.iter().map(|(name, &mean)| vec![name.clone(), number(mean)]));
         tables += &format!("\n{}", render(&rows));
     }
-    let untrained =
-        if *updates == 0 { "The policy is untrained: the run ended before `learning_starts`.\n" } else { "" };
+    let untrained = if *updates == 0 {
+        "The policy is untrained: the run ended before `learning_starts`, or in PPO's first rollout.\n"
+    } else {
+        ""
+    };
     format!(
         "{}\n{untrained}{env_steps} steps and {updates} updates in {wall_s:.1} s. The best policy is that of step \
          {best_env_steps}.\nThe run is in {}\n",

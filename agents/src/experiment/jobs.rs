@@ -68,8 +68,9 @@ pub fn train_all(training: &Training, jobs: &[Job], at_once: usize) -> Result<Ve
             let name = &jobs[index].name;
             let place = format!("{count}/{}", jobs.len());
             match outcome {
-                Ok(Summary { episodes, wall_s, .. }) => {
-                    say(&format!("{name}: finished {episodes} episodes in {wall_s:.1} s ({place})"));
+                Ok(Summary { episodes, wall_s, updates, .. }) => {
+                    let untrained = if updates == 0 { ", but is untrained: it needs more steps" } else { "" };
+                    say(&format!("{name}: finished {episodes} episodes in {wall_s:.1} s{untrained} ({place})"));
                 }
                 Err(error) if matches!(error.downcast_ref(), Some(LearnError::Diverged { .. })) => {
                     say(&format!("{name}: diverged ({place})"));

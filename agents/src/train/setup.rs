@@ -93,7 +93,7 @@ impl Setup {
 /// The key at fault may be one that the user never set.
 fn about_training_env(error: anyhow::Error, config: &RunConfig) -> anyhow::Error {
     let message = format!("{error:#}");
-    let key = config.training_env.keys().find(|key| message.contains(&format!("key \"{key}\"")));
+    let key = config.training_env.keys().find(|key| message.contains(&format!("\"{key}\"")));
     let advice = key.map_or(String::new(), |key| {
         format!(", whose {key} comes from the recipe's training_env (change it with --set training_env.{key}=VALUE)")
     });
