@@ -163,6 +163,22 @@ SONAR_SEA = Trial(
     {"eval.success_rate": (0.98, 1), "eval_wide.success_rate": (0.95, 1)},
 )
 
+# `vfh` fails in 15% of these episodes, and a policy is to fail a third less often.
+TRAFFIC = Trial(
+    "AuvTraffic-v0",
+    "vfh",
+    range(1, 4),
+    [
+        Case("the way back, from any heading", {"start": [100, 100], "goal": [0, 0], **ANY_HEADING}),
+        Case("slow movers", {"moving_speed": [0.2, 0.5]}),
+        Case("movers of 1.2-1.6 m/s", {"moving_speed": [1.2, 1.6]}),
+        Case("tracks of 60 m", {"patrol_length": 60}),
+        Case("`harbour.csv`", {"obstacles": EXAMPLES / "harbour.csv"}),
+    ],
+    {"eval.success_rate": (0.9, 1), "eval_wide.success_rate": (0.75, 1), "wall_s": (0, 300)},
+    beats_baseline=True,
+)
+
 NAVIGATE_3D = Trial(
     "AuvNavigate3d-v0",
     "vfh",
@@ -275,6 +291,7 @@ TRIALS = {
     "depth-any": DEPTH_ANY,
     "terrain": TERRAIN,
     "sonar-sea": SONAR_SEA,
+    "traffic": TRAFFIC,
     "navigate-3d": NAVIGATE_3D,
     "station": STATION,
     "station-calm": STATION_CALM,

@@ -24,6 +24,7 @@ pub const RECIPES: &[(&str, &str)] = recipes![
     "station",
     "track",
     "sonar-sea",
+    "traffic",
     "navigate-3d",
     "path",
     "dock",
