@@ -207,7 +207,11 @@ mod tests {
                 tracker.listen(&mut ping);
                 found = Rotation2::new(heading) * ping[0].velocity;
             }
-            assert!((found - truth).norm() < 0.3, "{found} is not {truth}");
+            // Ranges are exact. A beam is 9 m wide out here, which over 12 s leaves the speed across it far less sure.
+            let error = found - truth;
+            let line_of_sight = centre.normalize();
+            assert!(error.dot(&line_of_sight).abs() < 0.3, "{found} does not close as {truth} does");
+            assert!(error.perp(&line_of_sight).abs() < 0.45, "{found} does not cross as {truth} does");
         }
     }
 }
