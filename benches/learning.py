@@ -117,7 +117,7 @@ DEPTH_ANY = Trial("AuvDepthSea-v0", "pid", range(1, 4), DEPTH_SEA.cases[:3], {"w
 UNCERTAIN_VEHICLE = {"hydrodynamic_spread": 0.5, "net_buoyancy": [-4, 5], "thrust_scale": [0.6, 3]}
 CRUISE_SPEEDS = {"remus100": 1.54, "lauv": 1.43, EXAMPLES / "lrauv.toml": 1.0}
 # The vehicle as it is published, with dives and climbs of up to 8 m.
-CALM_WATER = (
+PUBLISHED_IN_CALM_WATER = (
     {"hydrodynamic_spread": 0, "net_buoyancy": "null", "wave_height": 0}
     | {"current_speed": 0, "current_vertical": 0, "current_gust": 0, "current_gust_vertical": 0}
     | {"target_change": 8, "target_change_seconds": 120, "max_episode_steps": 1800}
@@ -376,7 +376,8 @@ def judge_any_torpedo(runs: Mapping[int, Path]) -> bool:
     verdicts = [holds(f"return on {uncertain.name}", measured, 1.25 * tuned, math.inf, demand)]
     for (vehicle, cruise_speed), factor in itertools.product(CRUISE_SPEEDS.items(), [0.7, 1, 1.5]):
         name = f"steady RMS, m: {Path(vehicle).stem} at {factor} times its cruise speed"
-        calm = Case(name, CALM_WATER | {"vehicle": vehicle, "cruise_speed": factor * cruise_speed}, episodes=50, seed=1)
+        env = PUBLISHED_IN_CALM_WATER | {"vehicle": vehicle, "cruise_speed": factor * cruise_speed}
+        calm = Case(name, env, episodes=50, seed=1)
         measured = {seed: means(run, env_id, calm)["steady_rms_m"] for seed, run in runs.items()}
         verdicts.append(holds(name, measured, 0, 0.05, "0.05 or less"))
     return all(verdicts)

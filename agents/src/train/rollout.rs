@@ -69,10 +69,6 @@ impl Rollout {
         Ok(rollout)
     }
 
-    pub fn privileged_size(&self) -> usize {
-        self.privileged_columns.len()
-    }
-
     /// Takes in the pool's present state, from any reply.
     pub fn show(&mut self, observations: Vec<f32>, infos: &[InfoColumn]) {
         self.observations = observations;

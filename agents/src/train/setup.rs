@@ -30,24 +30,21 @@ impl Setup {
         let test = FinalTest::new(training, &config.test_env(), config.test_episodes)?;
         let interface = Interface::of(&training.client, &config.test_env())?;
 
-        // The evaluators come after this pool, which proves that the server has room for their episodes beside it.
         let settings = config.learner_settings()?;
         let needs = settings.needs();
         let mut environment = config.training_env();
+        let mut privileged_size = 0;
         if needs.privileged {
             environment.config.extend(PRIVILEGED_INFOS.map(|key| (key.into(), true.into())));
+            let spec = environment.spec(&training.client).map_err(|error| about_training_env(error, config))?;
+            privileged_size = spec.info_keys.iter().filter(|key| key.role() == Role::Privileged).count();
         }
-        let pool = environment.make(&training.client, config.num_envs, AutoresetMode::SameStep);
-        let pool = pool.map_err(|error| about_training_env(error, config))?;
-        interface.check_fits(pool.spec()).context("training_env changes the spaces")?;
-        let seeds = env_seeds(config.seed, Purpose::Training, config.num_envs);
-        let rollout = Rollout::start(pool, &seeds, config.steps, needs)?;
 
         let spec = test.evaluator.spec();
         let scales = spec.observations().iter().map(|component| component.scale as f32);
         let problem = Problem {
             observation_size: spec.observations().len(),
-            privileged_size: rollout.privileged_size(),
+            privileged_size,
             input_scales: config.scale_inputs.then(|| scales.collect()),
             actions: Actions::of(spec)?,
             num_envs: config.num_envs,
@@ -57,6 +54,13 @@ impl Setup {
         let options =
             Options { backend: config.backend, steps_per_update: config.steps_per_update, ..Options::new(config.seed) };
         let learner = (training.build_learner)(&*settings, &problem, options)?;
+
+        // The evaluators come after this pool, which proves that the server has room for their episodes beside it.
+        let pool = environment.make(&training.client, config.num_envs, AutoresetMode::SameStep);
+        let pool = pool.map_err(|error| about_training_env(error, config))?;
+        interface.check_fits(pool.spec()).context("training_env changes the spaces")?;
+        let seeds = env_seeds(config.seed, Purpose::Training, config.num_envs);
+        let rollout = Rollout::start(pool, &seeds, config.steps, needs)?;
 
         let validator = Validator::new(training, config).context("cannot validate")?;
         interface.check_fits(validator.evaluator().spec()).context("validation.env changes the spaces")?;
