@@ -96,11 +96,13 @@ def test_a_run_of_the_first_release_is_exported(tmp_path, name):
 @pytest.mark.parametrize("env_id", ["AuvTerrain-v0", "AuvSonarSea-v0", "AuvStation-v0"])
 def test_memory_history_integrals_and_past_actions_work_together(tmp_path, env_id):
     is_discrete = env_id == "AuvSonarSea-v0"
+    # A barely trained policy tumbles a hovering vehicle, and a long tumble magnifies rounding without bound.
+    steps = 40 if env_id == "AuvStation-v0" else 150
     recipe = tmp_path / "recipe.toml"
     recipe.write_text(f"""
         env_id = "{env_id}"
         algorithm = "ppo"
-        env = {{ history = 3, action_history = 3, max_episode_steps = 150 }}
+        env = {{ history = 3, action_history = 3, max_episode_steps = {steps} }}
         ppo = {{ memory = true, memory_size = 5, actor_hidden = [12], rate = 0.03 }}
     """)
     exports = train(tmp_path, recipe, *([] if is_discrete else ["env.error_integral_seconds=4"]))

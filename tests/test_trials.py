@@ -10,6 +10,8 @@ import pytest
 import tomllib
 from agent import agent, refusal, rows, server
 
+# A figure's panels are SVG elements too, within its own.
+FIGURE = '<div class="wide"><svg'
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "sim/tests/reference/bluerov2-thruster-steps.csv"
 STATE = ["x", "y", "z", "roll", "pitch", "yaw", "u", "v", "w", "p", "q", "r"]
@@ -74,7 +76,7 @@ def test_a_torpedo_s_trial_agrees_with_the_closed_forms(tmp_path):
     assert 0 < circle["transfer_m"] < circle["advance_m"]
     assert circle["tactical_diameter_m"] == pytest.approx(circle["steady_diameter_m"], rel=0.05)
     assert trial["zigzag"]["first_overshoot_deg"] > 0
-    assert (tmp_path / "trial.html").read_text().count("<svg") == 5
+    assert (tmp_path / "trial.html").read_text().count(FIGURE) == 5
 
 
 def test_a_thruster_vehicle_s_trial_agrees_with_the_closed_forms():
@@ -162,7 +164,7 @@ def test_identify_recovers_a_moved_vehicle(tmp_path, base, without):
     assert result["test"]["fitted"]["rmse"]["pitch"] < result["test"]["base"]["rmse"]["pitch"] / 3
     unseen = simulated_log(tmp_path / "unseen.csv", tmp_path / "true.toml", seconds=60, seed=1)
     assert as_json("replay", unseen, "--vehicle", out)["r2"]["r"] > 0.95
-    assert report.read_text().count("<svg") == 12 - len(without)
+    assert report.read_text().count(FIGURE) == 12 - len(without)
 
 
 def test_identify_says_what_the_logs_did_not_determine(tmp_path):
